@@ -1,0 +1,20 @@
+"""Options that several commands share."""
+
+from typing import Annotated
+
+from typer import Option
+
+ModelName = Annotated[
+    str, Option("--model", metavar="NAME|DIR", help="blip, a model folder or a hub id.")
+]
+Device = Annotated[str, Option("--device", help="auto, cpu, cuda, cuda:N or mps.")]
+Precision = Annotated[str, Option("--precision", help="auto (fast) or full (float32).")]
+AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
+TopK = Annotated[int, Option("--top-k", metavar="N", help="Give the N likeliest answers.")]
+Choices = Annotated[
+    list[str] | None,
+    Option("--choice", metavar="TEXT", help="Answer with one of these. Repeat for each."),
+]
+MinConfidence = Annotated[
+    float, Option("--min-confidence", metavar="P", help="Abstain below this, from 0 to 1.")
+]

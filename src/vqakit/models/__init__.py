@@ -1,0 +1,25 @@
+"""The model families, and the one function that loads any of them."""
+
+import os
+from typing import Any
+
+from vqakit.answering import Model
+from vqakit.errors import VqaError
+from vqakit.models.devices import resolve_device
+
+PRECISIONS = ("auto", "full")
+
+
+def load(
+    name: str | os.PathLike[str] = "blip", device: str = "auto", precision: str = "auto"
+) -> Model[Any]:
+    """Load a model: "blip", or the hub id or folder of a BLIP question-answering checkpoint.
+
+    `device` is "auto", "cpu", "cuda", "cuda:N" or "mps". `precision` is "auto" for the fast path
+    (8-bit on a CPU, 16-bit on a GPU) or "full" for plain float32.
+    """
+    if precision not in PRECISIONS:
+        raise VqaError(f"Unknown precision {precision!r}. Use {' or '.join(PRECISIONS)}.")
+    from vqakit.models.blip.model import load_blip
+
+    return load_blip(os.fspath(name), resolve_device(device), precision)
