@@ -6,11 +6,31 @@ from typing import TYPE_CHECKING
 from vqakit.errors import VqaError
 
 if TYPE_CHECKING:
+    from vqakit import data, metrics
     from vqakit.answering import Alternative, Answer, Explanation, Model, Seen
+    from vqakit.data import read_dataset
+    from vqakit.evaluation import evaluate, predict, score
     from vqakit.models import load
     from vqakit.report.heat_map import explain
+    from vqakit.training import train
 
-__all__ = ["Alternative", "Answer", "Explanation", "Model", "Seen", "VqaError", "explain", "load"]
+__all__ = [
+    "Alternative",
+    "Answer",
+    "Explanation",
+    "Model",
+    "Seen",
+    "VqaError",
+    "data",
+    "evaluate",
+    "explain",
+    "load",
+    "metrics",
+    "predict",
+    "read_dataset",
+    "score",
+    "train",
+]
 
 # Imported on first use, so that each command pays only for what it needs.
 _HOMES = {
@@ -21,8 +41,13 @@ _HOMES = {
     "Seen": "answering",
     "explain": "report.heat_map",
     "load": "models",
+    "read_dataset": "data",
+    "evaluate": "evaluation",
+    "predict": "evaluation",
+    "score": "evaluation",
+    "train": "training",
 }
-_PACKAGES: set[str] = set()
+_PACKAGES = {"data", "metrics"}
 
 
 def __getattr__(name: str) -> object:

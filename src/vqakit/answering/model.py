@@ -50,6 +50,8 @@ class Model[Encoding](ABC):
 
     def __init__(self, name: str) -> None:
         self.name = name
+        #: Changes whenever the answers may: with the weights, the precision or the engine.
+        self.fingerprint = name
         self._lock = threading.RLock()
         self._recently_seen: OrderedDict[str, Encoding] = OrderedDict()
 

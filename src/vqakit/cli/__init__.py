@@ -6,7 +6,7 @@ import warnings
 
 import typer
 
-from vqakit.cli import ask
+from vqakit.cli import ask, data, evaluate, models, predict, score, train
 from vqakit.errors import VqaError
 
 app = typer.Typer(
@@ -17,6 +17,12 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command()(ask.ask)
+app.command()(predict.predict)
+app.command()(score.score)
+app.command("eval")(evaluate.evaluate)
+app.command()(train.train)
+app.command()(models.models)
+app.add_typer(data.app, name="data")
 
 
 def _print_version(wanted: bool) -> None:

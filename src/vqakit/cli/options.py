@@ -1,8 +1,9 @@
 """Options that several commands share."""
 
+from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 ModelName = Annotated[
     str, Option("--model", metavar="NAME|DIR", help="blip, a model folder or a hub id.")
@@ -18,3 +19,16 @@ Choices = Annotated[
 MinConfidence = Annotated[
     float, Option("--min-confidence", metavar="P", help="Abstain below this, from 0 to 1.")
 ]
+
+Data = Annotated[
+    str, Argument(metavar="DATA", help="A table, a DAQUAR or VQA file or folder, or shapes.")
+]
+Split = Annotated[str | None, Option("--split", help="Which split of DATA, such as test.")]
+Images = Annotated[
+    Path | None, Option("--images", metavar="DIR", help="Where the pictures of DATA are.")
+]
+Columns = Annotated[
+    str | None,
+    Option("--columns", help="A table's column names: image=Photo,question=Q,answer=Label."),
+]
+Limit = Annotated[int | None, Option("--limit", metavar="N", help="Use the first N questions.")]

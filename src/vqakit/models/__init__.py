@@ -1,6 +1,7 @@
 """The model families, and the one function that loads any of them."""
 
 import os
+from pathlib import Path
 from typing import Any
 
 from vqakit.answering import Model
@@ -13,13 +14,17 @@ PRECISIONS = ("auto", "full")
 def load(
     name: str | os.PathLike[str] = "blip", device: str = "auto", precision: str = "auto"
 ) -> Model[Any]:
-    """Load a model: "blip", or the hub id or folder of a BLIP question-answering checkpoint.
+    """Load a model: "blip", a trained model's folder, or a BLIP checkpoint's hub id or folder.
 
     `device` is "auto", "cpu", "cuda", "cuda:N" or "mps". `precision` is "auto" for the fast path
     (8-bit on a CPU, 16-bit on a GPU) or "full" for plain float32.
     """
     if precision not in PRECISIONS:
         raise VqaError(f"Unknown precision {precision!r}. Use {' or '.join(PRECISIONS)}.")
+    from vqakit.models.folder import is_model_folder, load_folder
+
+    if is_model_folder(Path(name)):
+        return load_folder(Path(name), resolve_device(device), precision)
     from vqakit.models.blip.model import load_blip
 
     return load_blip(os.fspath(name), resolve_device(device), precision)

@@ -1,0 +1,5 @@
+"""`vqa data`."""
+
+import typer
+
+app = typer.Typer()

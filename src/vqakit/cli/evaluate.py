@@ -1,0 +1,5 @@
+"""`vqa evaluate`."""
+
+
+def evaluate() -> None:
+    raise NotImplementedError

@@ -1,0 +1,5 @@
+"""`vqa models`."""
+
+
+def models() -> None:
+    raise NotImplementedError

@@ -1,0 +1,5 @@
+"""`vqa predict`."""
+
+
+def predict() -> None:
+    raise NotImplementedError

@@ -1,0 +1,5 @@
+"""`vqa score`."""
+
+
+def score() -> None:
+    raise NotImplementedError

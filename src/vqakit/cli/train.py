@@ -1,0 +1,5 @@
+"""`vqa train`."""
+
+
+def train() -> None:
+    raise NotImplementedError
