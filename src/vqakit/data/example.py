@@ -1,10 +1,12 @@
 """What every reader yields."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal, Protocol
 
-from vqakit.images import ImageSource
+from vqakit.data.problems import raise_problems
+from vqakit.errors import VqaError
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,8 +26,25 @@ class Example:
     answer_confidences: tuple[str, ...] | None = None
     #: A table's other columns.
     extras: Mapping[str, str] | None = None
+    #: The two halves of `place`. Apart, so that all the rows of a file share the long one.
+    origin: str = field(default="question", compare=False, repr=False)
+    position: int | str = field(default="", compare=False, repr=False)
+
+    @property
+    def place(self) -> str:
+        """Where to find it, such as "photos.csv, line 12"."""
+        return f"{self.origin} {self.position}"
 
 
+class Pictures(Protocol):
+    """Where the images of a data set come from. Several threads may use it at once."""
+
+    def get(self, image_name: str) -> Path | bytes: ...
+
+    def check(self, examples: list[Example]) -> None: ...
+
+
+@dataclass(eq=False)
 class Dataset:
     """One split of some data: a sequence of examples, and the way to their pictures."""
 
@@ -33,12 +52,48 @@ class Dataset:
     split: str | None
     #: Decides how answers are spelt, split into items and scored.
     convention: Literal["daquar", "vqa", "table"]
-    examples: list[Example]
+    examples: list[Example] = field(repr=False)
+    pictures: Pictures = field(repr=False)
+    #: Every file of questions or answers in the source, those of its other splits included.
+    files: tuple[Path, ...] = field(default=(), repr=False)
+    #: The keys of each example's `extras`, in the table's order.
+    extra_columns: tuple[str, ...] = ()
 
-    def image(self, image_name: str) -> ImageSource:
+    def __len__(self) -> int:
+        return len(self.examples)
+
+    def __iter__(self) -> Iterator[Example]:
+        return iter(self.examples)
+
+    def __getitem__(self, index: int) -> Example:
+        return self.examples[index]
+
+    @property
+    def has_answers(self) -> bool:
+        """Whether any question has an answer. `check_answers` demands it of all."""
+        return any(example.answers for example in self.examples)
+
+    def image(self, image_name: str) -> Path | bytes:
         """A path or bytes for `read_image` or `Model.see`."""
-        raise NotImplementedError
+        return self.pictures.get(image_name)
 
     def check_images(self) -> None:
         """Raise one `VqaError` that names every missing image by file and line."""
-        raise NotImplementedError
+        self.pictures.check(self.examples)
+
+    def check_answers(self) -> None:
+        """Raise one `VqaError` that names every question without an answer."""
+        if not self.has_answers:
+            what = f"The {self.split} split of {self.name}" if self.split else self.name
+            hints = {
+                "table": " If a column holds them, name it with --columns answer=NAME.",
+                "vqa": " They are in the annotations file, which test splits do not have.",
+            }
+            raise VqaError(f"{what} has no answers.{hints.get(self.convention, '')}")
+        unanswered = [f"{e.place}: {e.question!r}" for e in self.examples if not e.answers]
+        raise_problems("Questions without an answer", unanswered)
+
+    def check_output(self, path: Path) -> None:
+        """Raise `VqaError` if writing to `path` would replace one of the data's own files."""
+        if path.exists() and any(path.samefile(file) for file in self.files):
+            raise VqaError(f"{path} is part of the input. Choose another name for the output.")

@@ -1,0 +1,144 @@
+"""Finding the file that a data set means by an image's name."""
+
+import os
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cache
+from pathlib import Path
+
+from vqakit.data.example import Example
+from vqakit.data.problems import raise_problems
+from vqakit.errors import VqaError
+
+# 42 stands for 0042.jpg, whose zeros a spreadsheet drops, and for COCO's file of that id.
+_NUMBERED = re.compile(r"(?:coco_[a-z]+\d{4}_)?0*(\d+)")
+
+
+def image_files(folder: Path, *, deep: bool = True) -> Iterator[tuple[Path, str]]:
+    """The folder and name of each picture. Hidden files, such as macOS's `._a.jpg`, are not."""
+    from vqakit.images import IMAGE_SUFFIXES
+
+    visited = set()
+    for parent, folders, names in folder.walk(follow_symlinks=True):
+        if (real := parent.resolve()) in visited:  # a link back up the tree
+            folders.clear()
+            continue
+        visited.add(real)
+        folders[:] = sorted(name for name in folders if deep and not name.startswith("."))
+        for name in names:
+            if not name.startswith(".") and name[name.rfind(".") :].lower() in IMAGE_SUFFIXES:
+                yield parent, name
+
+
+def _fold(name: str) -> str:
+    return unicodedata.normalize("NFC", name).casefold()
+
+
+def _parts(image_name: str) -> list[str]:
+    return [part for part in re.split(r"[\\/]", image_name) if part not in {"", "."}]
+
+
+class PictureFolders:
+    """Pictures on disk, named with or without their folder or extension, in any letter case.
+
+    Nothing is looked at until a picture is needed. A name that fits two files is an error.
+    """
+
+    def __init__(self, beside: Sequence[Path], within: Sequence[Path]) -> None:
+        """Subfolders are searched only `within`: a table may lie in someone's home folder."""
+        self._roots = [(root, False) for root in beside] + [(root, True) for root in within]
+        self._index = cache(self._list)
+
+    @classmethod
+    def near(cls, folder: Path, images: Path | None, *usual: str) -> PictureFolders:
+        """In `images` if given; otherwise in `folder`, its `images` and its `usual` subfolders."""
+        if images:
+            return cls([], [images])
+        wanted = {"images", *usual}
+        within = sorted(path for path in folder.iterdir() if path.name.lower() in wanted)
+        return cls([folder], within)
+
+    def get(self, image_name: str) -> Path:
+        match self._find(image_name):
+            case [path]:
+                return path
+            case paths:
+                raise VqaError(f"The image {self._fault(image_name, paths)}. {self._advice()}")
+
+    def check(self, examples: list[Example]) -> None:
+        faults: dict[str, str | None] = {}
+        claims: dict[str, str] = {}
+        for name in dict.fromkeys(example.image_name for example in examples):
+            paths = self._find(name)
+            faults[name] = self._fault(name, paths) if len(paths) != 1 else None
+            # Without their folders, cats/1.jpg and dogs/1.jpg would both be taken for 1.jpg.
+            if len(paths) == 1 and len(_parts(name)) > 1:
+                rival = claims.setdefault(os.fspath(paths[0]), name)
+                if _differ_in_folder(name, rival):
+                    faults[name] = f"{name!r} and {rival!r} cannot both be {paths[0]}"
+        problems = [f"{e.place}: {fault}" for e in examples if (fault := faults[e.image_name])]
+        raise_problems("Questions whose image cannot be found", problems, self._advice())
+
+    def _fault(self, image_name: str, paths: list[Path]) -> str:
+        if paths:
+            return f"{image_name!r} could be {' or '.join(map(str, sorted(paths)[:3]))}"
+        return f"{image_name!r} is missing"
+
+    def _advice(self) -> str:
+        roots = ", ".join(str(root) for root, _ in self._roots)
+        return f"Looked in: {roots}. If the pictures are elsewhere, give --images DIR."
+
+    def _find(self, image_name: str) -> list[Path]:
+        parts = _parts(image_name)
+        if not parts:
+            return []
+        written = image_name.replace("\\", "/")
+        for root, _ in self._roots:
+            if os.path.isfile(root / written):  # noqa: PTH113 (Path.is_file, minus its errors)
+                return [root / written]
+        *folders, name = map(_fold, parts)
+        places = self._roots
+        if folders and not Path(written).is_absolute():
+            places = [(root.joinpath(*parts[:-1]), False) for root, _ in places] + places
+        for key in (name, f"#{name.lstrip('0') or '0'}"):
+            found = {
+                parent / file
+                for root, deep in places
+                for parent, file in self._index(root, deep).get(key, ())
+            }
+            if found:
+                return self._best_placed(found, folders)
+        return []
+
+    def _best_placed(self, found: set[Path], folders: list[str]) -> list[Path]:
+        """Those whose folders agree longest with the name's, read from the right."""
+
+        def agreement(path: Path) -> int:
+            theirs = [_fold(part) for part in reversed(path.absolute().parent.parts)]
+            pairs = enumerate(zip(reversed(folders), theirs, strict=False))
+            return next((i for i, (a, b) in pairs if a != b), min(len(folders), len(theirs)))
+
+        best = max(map(agreement, found))
+        paths = [path for path in found if agreement(path) == best]
+        if folders and not best:  # dogs/1.jpg may have moved to the top, but is not cats/1.jpg
+            tops = {root for root, _ in self._roots}
+            return [path for path in paths if path.parent in tops]
+        return paths
+
+    @staticmethod
+    def _list(root: Path, deep: bool) -> dict[str, list[tuple[Path, str]]]:
+        index = defaultdict(list)
+        for entry in image_files(root, deep=deep) if os.path.isdir(root) else ():  # noqa: PTH112
+            name = _fold(entry[1])
+            stem = name.rpartition(".")[0]
+            index[name].append(entry)
+            index[stem].append(entry)
+            if number := _NUMBERED.fullmatch(stem):
+                index[f"#{number[1]}"].append(entry)
+        return index
+
+
+def _differ_in_folder(one: str, other: str) -> bool:
+    return _fold(_parts(one)[-2]) != _fold(_parts(other)[-2])
