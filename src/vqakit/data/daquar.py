@@ -40,7 +40,7 @@ def read_daquar(request: Request, files: dict[str, Path]) -> Dataset:
         split=split if split != "all" else None,
         convention="daquar",
         examples=_examples(path, request.limit),
-        pictures=PictureFolders.near(path.parent, request.images, *_IMAGE_FOLDERS),
+        pictures=PictureFolders.near([path.parent], request.images, *_IMAGE_FOLDERS),
         files=(path, *(other for other, _ in _official_files(path.parent))),
     )
 

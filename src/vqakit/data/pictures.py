@@ -6,6 +6,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cache
+from itertools import product
 from pathlib import Path
 
 from vqakit.data.example import Example
@@ -49,16 +50,17 @@ class PictureFolders:
     def __init__(self, beside: Sequence[Path], within: Sequence[Path]) -> None:
         """Subfolders are searched only `within`: a table may lie in someone's home folder."""
         self._roots = [(root, False) for root in beside] + [(root, True) for root in within]
-        self._index = cache(self._list)
+        self._index = cache(_index)
+        self._subfolders = cache(_subfolders)
 
     @classmethod
-    def near(cls, folder: Path, images: Path | None, *usual: str) -> PictureFolders:
-        """In `images` if given; otherwise in `folder`, its `images` and its `usual` subfolders."""
+    def near(cls, folders: Sequence[Path], images: Path | None, *usual: str) -> PictureFolders:
+        """In `images` if given; otherwise in `folders`, their `images` and `usual` subfolders."""
         if images:
             return cls([], [images])
-        wanted = {"images", *usual}
-        within = sorted(path for path in folder.iterdir() if path.name.lower() in wanted)
-        return cls([folder], within)
+        beside = list(dict.fromkeys(folders))
+        found = [_subfolders(folder).get(name) for folder in beside for name in ("images", *usual)]
+        return cls(beside, [folder for folder in found if folder])
 
     def get(self, image_name: str) -> Path:
         match self._find(image_name):
@@ -96,12 +98,10 @@ class PictureFolders:
             return []
         written = image_name.replace("\\", "/")
         for root, _ in self._roots:
-            if os.path.isfile(root / written):  # noqa: PTH113 (Path.is_file, minus its errors)
+            if (root / written).is_file():
                 return [root / written]
         *folders, name = map(_fold, parts)
-        places = self._roots
-        if folders and not Path(written).is_absolute():
-            places = [(root.joinpath(*parts[:-1]), False) for root, _ in places] + places
+        places = [(folder, False) for folder in self._named_folders(folders)] + self._roots
         for key in (name, f"#{name.lstrip('0') or '0'}"):
             found = {
                 parent / file
@@ -111,6 +111,17 @@ class PictureFolders:
             if found:
                 return self._best_placed(found, folders)
         return []
+
+    def _named_folders(self, folders: list[str]) -> Iterator[Path]:
+        """Where the end of a path leads from each root, as it may come from another computer."""
+        for (root, _), start in product(self._roots, range(len(folders))):
+            place: Path | None = root
+            for name in folders[start:]:
+                place = place and (
+                    place / name if name == ".." else self._subfolders(place).get(name)
+                )
+            if place:
+                yield place
 
     def _best_placed(self, found: set[Path], folders: list[str]) -> list[Path]:
         """Those whose folders agree longest with the name's, read from the right."""
@@ -127,17 +138,23 @@ class PictureFolders:
             return [path for path in paths if path.parent in tops]
         return paths
 
-    @staticmethod
-    def _list(root: Path, deep: bool) -> dict[str, list[tuple[Path, str]]]:
-        index = defaultdict(list)
-        for entry in image_files(root, deep=deep) if os.path.isdir(root) else ():  # noqa: PTH112
-            name = _fold(entry[1])
-            stem = name.rpartition(".")[0]
-            index[name].append(entry)
-            index[stem].append(entry)
-            if number := _NUMBERED.fullmatch(stem):
-                index[f"#{number[1]}"].append(entry)
-        return index
+
+def _subfolders(folder: Path) -> dict[str, Path]:
+    _, names, _ = next(folder.walk(follow_symlinks=True), (folder, [], []))
+    return {_fold(name): folder / name for name in names}
+
+
+def _index(root: Path, deep: bool) -> dict[str, list[tuple[Path, str]]]:
+    """Each picture under its name, its name without the extension and its number."""
+    index = defaultdict(list)
+    for entry in image_files(root, deep=deep):
+        name = _fold(entry[1])
+        stem = name.rpartition(".")[0]
+        index[name].append(entry)
+        index[stem].append(entry)
+        if number := _NUMBERED.fullmatch(stem):
+            index[f"#{number[1]}"].append(entry)
+    return index
 
 
 def _differ_in_folder(one: str, other: str) -> bool:

@@ -122,7 +122,9 @@ def _same_kind(shapes: Scene) -> Candidates:
     for anchor in _alone_of_color(shapes):
         match [other for other in shapes if other.kind == anchor.kind and other is not anchor]:
             case [other]:
-                question = f"what color is the object with the same shape as the {anchor.color} one?"
+                question = (
+                    f"what color is the object with the same shape as the {anchor.color} one?"
+                )
                 yield question, other.color
 
 

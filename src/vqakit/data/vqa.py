@@ -109,7 +109,7 @@ def read_vqa(request: Request, files: list[VqaFile]) -> Dataset:
         convention="vqa",
         examples=_examples(chosen, annotations, prefix, request.limit),
         pictures=PictureFolders.near(
-            _top_folder(request.source), request.images, image_split, f"scene_img_{prefix}"
+            [_top_folder(request.source)], request.images, image_split, f"scene_img_{prefix}"
         ),
         files=tuple(file.path for file in files),
     )
