@@ -1,4 +1,4 @@
-"""A question's type, for data that does not give one."""
+"""The type of a question and of its answer, for data that does not give them."""
 
 import re
 
@@ -11,6 +11,7 @@ _OPENINGS = (
     *((word, word) for word in ("what", "which", "where", "who", "why", "when", "how")),
 )
 _OPENING = re.compile(rf"\W*(?:{'|'.join(f'({words})' for _, words in _OPENINGS)})\b")
+_NUMBER = re.compile(r"[-+]?\d+(?:[.,]\d+)*")
 
 
 def question_type(example: Example) -> str:
@@ -19,3 +20,13 @@ def question_type(example: Example) -> str:
         return example.question_type
     opening = _OPENING.match(example.question.lower())
     return _OPENINGS[opening.lastindex - 1][0] if opening and opening.lastindex else "other"
+
+
+def answer_type(example: Example) -> str:
+    """The data's own type or else one of VQA's: yes/no, number or other."""
+    if example.answer_type:
+        return example.answer_type
+    answer = max(example.answers, key=example.answers.count, default="").casefold()
+    if answer in {"yes", "no"}:
+        return "yes/no"
+    return "number" if _NUMBER.fullmatch(answer) else "other"
