@@ -1,0 +1,66 @@
+"""Laying out token sequences for the network: all in one row, with no padding between them."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+type Tokens = tuple[int, ...]
+
+HIDDEN = -1e4  # a bias that hides a token and still fits in 16 bits
+
+
+class Packed[Array](NamedTuple):
+    """The N tokens of Q questions, each with at most L."""
+
+    tokens: Array  # (N)
+    positions: Array  # (N) each token's place in its sentence
+    slots: Array  # (Q, L) which of the N lies in each slot; any, where the slot is empty
+    places: Array  # (N) the reverse: each token's slot among the Q * L
+    bias: Array  # (Q, 1, L, L) zero where the row's token may attend to the column's
+
+
+def pack_questions(questions: Sequence[Tokens]) -> Packed[Any]:
+    """Each token sees the whole of its own question."""
+    packed = _pack([list(zip(tokens, range(len(tokens)), strict=True)) for tokens in questions])
+    for number, tokens in enumerate(questions):
+        packed.bias[number, :, :, : len(tokens)] = 0
+    return packed
+
+
+def pack_prefixes(groups: Sequence[Sequence[Tokens]]) -> tuple[Packed[Any], NDArray[np.int32]]:
+    """Lay each question's answer prefixes out as a tree, so that shared beginnings run once.
+
+    Also gives the index of each prefix's last token among the N.
+    """
+    trees: list[dict[Tokens, int]] = []
+    ends: list[int] = []
+    offset = 0
+    for prefixes in groups:
+        tree: dict[Tokens, int] = {}
+        for prefix in prefixes:
+            for length in range(1, len(prefix) + 1):
+                tree.setdefault(prefix[:length], len(tree))
+            ends.append(offset + tree[prefix])
+        trees.append(tree)
+        offset += len(tree)
+    packed = _pack([[(node[-1], len(node) - 1) for node in tree] for tree in trees])
+    for bias, tree in zip(packed.bias[:, 0], trees, strict=True):
+        for node, slot in tree.items():
+            if len(node) > 1:
+                bias[slot] = bias[tree[node[:-1]]]
+            bias[slot, slot] = 0
+    return packed, np.array(ends, np.int32)
+
+
+def _pack(rows: list[list[tuple[int, int]]]) -> Packed[Any]:
+    """Rows of (token, position), with everything hidden."""
+    lengths = np.array([len(row) for row in rows])
+    width = int(lengths.max())
+    places = np.flatnonzero(np.arange(width) < lengths[:, None]).astype(np.int32)
+    slots = np.zeros((len(rows), width), np.int32)
+    slots.flat[places] = np.arange(len(places))
+    tokens, positions = np.array([pair for row in rows for pair in row], np.int32).T.copy()
+    bias = np.full((len(rows), 1, width, width), HIDDEN, np.float32)
+    return Packed(tokens, positions, slots, places, bias)

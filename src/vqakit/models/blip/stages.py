@@ -1,0 +1,64 @@
+"""The network cut into the three calls that an engine makes: see, read and write.
+
+Each takes and gives a flat list of tensors, so that it can be exported as it stands.
+"""
+
+import torch
+from torch import Tensor, nn
+
+from vqakit.models.blip.merging import TokenMerger
+from vqakit.models.blip.network import Blip
+from vqakit.models.blip.packing import Packed
+
+
+class See(nn.Module):
+    """Everything that depends on the image alone."""
+
+    def __init__(self, network: Blip, merger: TokenMerger | None = None) -> None:
+        super().__init__()
+        self.vision, self.encoder, self.merger = network.vision, network.encoder, merger
+
+    def forward(self, pixels: Tensor) -> list[Tensor]:
+        """Bytes (1, side, side, 3) to: the token that holds each of the original ones (T),
+        the tokens' attention bias (1, 1, 1, T'), and each encoder layer's keys and values.
+        """
+        if self.merger:
+            tokens, owners, bias = self.merger(self.vision, pixels)
+        else:
+            tokens = self.vision(pixels)
+            owners = torch.arange(tokens.shape[1], device=tokens.device)
+            bias = tokens.new_zeros(1, 1, 1, tokens.shape[1])
+        return [owners, bias, *self.encoder.remember(tokens)]
+
+
+class Read(nn.Module):
+    """Questions about one image."""
+
+    def __init__(self, network: Blip) -> None:
+        super().__init__()
+        self.encoder, self.decoder = network.encoder, network.decoder
+
+    def forward(self, text: list[Tensor], image: list[Tensor]) -> list[Tensor]:
+        """`Packed` questions, and the bias, keys and values from `See`, to: every layer's queries
+        to the image (layers, N, D), the questions' bias (Q, 1, 1, L), and each decoder layer's keys
+        and values (Q, H, L, E).
+        """
+        questions = Packed(*text)
+        states, queries = self.encoder(questions, image[1:], image[0], shared=True)
+        bias = questions.bias[:, :, :1]
+        return [torch.stack(queries), bias, *self.decoder.remember(states, questions.slots)]
+
+
+class Write(nn.Module):
+    """The next token after each of some answer prefixes."""
+
+    def __init__(self, network: Blip) -> None:
+        super().__init__()
+        self.decoder, self.head = network.decoder, network.head
+
+    def forward(self, text: list[Tensor], ends: Tensor, questions: list[Tensor]) -> list[Tensor]:
+        """`Packed` prefixes, their last tokens (R), and the bias, keys and values from `Read`, to
+        log probabilities (R, V).
+        """
+        states, _ = self.decoder(Packed(*text), questions[1:], questions[0], shared=False)
+        return [self.head(nn.functional.embedding(ends, states)).float().log_softmax(-1)]
