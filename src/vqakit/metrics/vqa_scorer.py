@@ -60,6 +60,5 @@ def _tables() -> tuple[frozenset[str], dict[str, str]]:
     path = files("vqakit.metrics").joinpath("tables", "vqa_normalisation.json")
     tables = json.loads(path.read_bytes())
     articles = dict.fromkeys(tables["articles"], "")
-    return frozenset(tables["punctuation"]), tables["contractions"] | tables[
-        "number_words"
-    ] | articles
+    replacements = tables["contractions"] | tables["number_words"] | articles
+    return frozenset(tables["punctuation"]), replacements
