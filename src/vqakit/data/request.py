@@ -35,6 +35,16 @@ def split_in_name(stem: str) -> str | None:
     return found.pop() if len(found) == 1 else None
 
 
+def match_split(asked: str, names: Collection[str], owner: str) -> str:
+    """The one of `names` that is meant: `validation` finds `val2014`, but `val2015` does not."""
+    exact = [name for name in names if name.casefold() == asked.casefold()]
+    usual = usual_split(asked) if not asked[-1:].isdigit() else None
+    matches = exact or [name for name in names if usual and usual_split(name) == usual]
+    if len(matches) != 1:
+        raise VqaError(f"{owner} has no split {asked!r}. It has: {', '.join(names)}.")
+    return matches[0]
+
+
 @dataclass(frozen=True)
 class Request:
     """The arguments of `read_dataset`, on their way to a reader."""
@@ -51,12 +61,7 @@ class Request:
         """The split asked for, else `train` for learning, else the last that has answers."""
         listed = ", ".join(names)
         if self.split is not None:
-            exact = [name for name in names if name.casefold() == self.split.casefold()]
-            usual = usual_split(self.split) if not self.split[-1:].isdigit() else None
-            matches = exact or [name for name in names if usual and usual_split(name) == usual]
-            if len(matches) != 1:
-                raise VqaError(f"{self.source} has no split {self.split!r}. It has: {listed}.")
-            return matches[0]
+            return match_split(self.split, names, str(self.source))
         # A file named outright is what the user wants, even to learn from.
         if len(names) == 1 and (self.source.is_file() or not usual_split(listed)):
             return listed

@@ -157,7 +157,8 @@ def _items(cell: Cell, key: str) -> list[str]:
         cell = cell[key]
     if not isinstance(cell, list):
         return [cell_text(cell)] if cell else []
-    return [cell_text(item.get(key, item) if isinstance(item, dict) else item) for item in cell]
+    texts = [cell_text(item.get(key, item) if isinstance(item, dict) else item) for item in cell]
+    return texts if any(texts) else []  # test splits often hold a list of blanks
 
 
 def _confidences(cell: Cell | None, count: int) -> tuple[str, ...] | None:

@@ -178,7 +178,7 @@ def _truths(path: Path) -> dict[int | str, _Truth]:
 
     def shared(texts: tuple[str, ...]) -> tuple[str, ...]:
         if (known := tuples.get(texts)) is None:
-            known = tuple(map(word, texts, texts))
+            known = tuple(map(word, texts, texts, strict=True))
             tuples[known] = known
         return known
 

@@ -53,7 +53,7 @@ def _rows(path: Path) -> Iterator[RawRow]:
     with _opened(path) as file:
         labels = _class_labels(file.schema_arrow)
         for number, values in enumerate(_values(file), 1):
-            yield number, list(map(_cell, values, labels))
+            yield number, list(map(_cell, values, labels, strict=True))
 
 
 def _class_labels(schema: pa.Schema) -> list[list[str] | None]:
@@ -68,7 +68,8 @@ def _cell(value: object, labels: list[str] | None = None) -> Cell:
     match value:
         case bytes():
             return _cell({"bytes": value})
-        case {"bytes": content}:
+        case dict() if "bytes" in value:
+            content = value["bytes"]
             path = str(value.get("path") or "")
             return Embedded(xxh3_128_hexdigest(content), path) if content else path
         case list():
