@@ -3,6 +3,8 @@
 import io
 import logging
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -41,10 +43,13 @@ def read_image(source: ImageSource, *, side: int | None = None, name: str = "") 
     wanted = round(side * _HEADROOM) if side else None
     if isinstance(source, str | os.PathLike):
         source = _read_file(source)
-    try:
+    with _reporting_damage(name):
         match source:
             case bytes():
-                picture = _decode(source, name, wanted)
+                picture = _open(source, name, wanted)
+                # The further frames of a phone's JPEG or HEIC are previews and depth maps.
+                if picture.format not in {"MPO", "HEIF"} and getattr(picture, "is_animated", False):
+                    _log.warning("%s has several frames or pages; only the first is used.", name)
             case Image.Image():
                 _check_size(*source.size, name)
                 picture = source
@@ -56,12 +61,12 @@ def read_image(source: ImageSource, *, side: int | None = None, name: str = "") 
                     f"not {type(source).__name__}."
                 )
         return _upright_rgb(picture, name, wanted)
-    except VqaError, MemoryError:
-        raise
-    except Image.DecompressionBombError:
-        raise _too_large(name) from None
-    except Exception as error:  # the decoders raise a dozen unrelated types on damaged files
-        raise VqaError(f"{name} is truncated or damaged ({error}).") from error
+
+
+def check_image(path: str | os.PathLike[str]) -> None:
+    """Raise whatever `read_image` would that a file's header can show."""
+    with _reporting_damage(os.fspath(path)):
+        _open(_read_file(path), os.fspath(path), None)
 
 
 def image_content(source: ImageSource, *, side: int | None = None) -> bytes | Image.Image:
@@ -76,6 +81,18 @@ def image_key(content: bytes | Image.Image) -> str:
     if isinstance(content, bytes):
         return content_key(content)
     return content_key(repr(content.size).encode(), content.tobytes())
+
+
+@contextmanager
+def _reporting_damage(name: str) -> Iterator[None]:
+    try:
+        yield
+    except VqaError, MemoryError:
+        raise
+    except Image.DecompressionBombError:
+        raise _too_large(name) from None
+    except Exception as error:  # the decoders raise a dozen unrelated types on damaged files
+        raise VqaError(f"{name} is truncated or damaged ({error}).") from error
 
 
 def _name_of(source: object) -> str:
@@ -106,7 +123,7 @@ def _check_size(width: int, height: int, name: str) -> None:
         raise VqaError(f"{name} has no pixels.")
 
 
-def _decode(content: bytes, name: str, wanted: int | None) -> Image.Image:
+def _open(content: bytes, name: str, wanted: int | None) -> Image.Image:
     if not content:
         raise VqaError(f"{name} is empty.")
     formats: tuple[str, ...] = _FORMATS
@@ -125,9 +142,6 @@ def _decode(content: bytes, name: str, wanted: int | None) -> Image.Image:
             "JPEG, PNG, WebP, HEIC, AVIF, TIFF, BMP and GIF can be read."
         ) from None
     _check_size(*picture.size, name)
-    # The further frames of a phone's JPEG or HEIC are previews and depth maps.
-    if picture.format not in {"MPO", "HEIF"} and getattr(picture, "is_animated", False):
-        _log.warning("%s has several frames or pages; only the first is used.", name)
     # Of 16-bit colour Pillow keeps the high byte, which is all but black in 10-bit or 12-bit data.
     if picture.mode in {"RGB", "RGBA"}:
         if picture.format == "PNG" and content[24] == 16:

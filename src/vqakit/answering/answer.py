@@ -29,6 +29,11 @@ class Answer:
     def __str__(self) -> str:
         return self.text
 
+    @property
+    def ranked(self) -> tuple[Alternative, ...]:
+        """The answer itself, then its alternatives."""
+        return (Alternative(self.text, self.confidence), *self.alternatives)
+
     def to_dict(self) -> dict[str, object]:
         """The fields of every JSON output."""
         return {

@@ -1,6 +1,6 @@
 """What the model needs of whatever runs the network."""
 
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +9,11 @@ from vqakit.models.blip.packing import Packed
 
 #: Each engine's own arrays, which stay on its device between calls.
 type Arrays = list[Any]
+
+
+class SeenImage(NamedTuple):
+    owners: Any
+    memory: Arrays
 
 
 class Engine(Protocol):

@@ -12,7 +12,9 @@ from vqakit.models.blip.runtime import openvino
 from vqakit.models.blip.stages import Read, See, Write
 
 _ANY = Dim.DYNAMIC
-_PACKED_SHAPES = list(Packed({0: _ANY}, {0: _ANY}, {0: _ANY, 1: _ANY}, {0: _ANY}, {0: _ANY, 2: _ANY, 3: _ANY}))
+_PACKED_SHAPES = list(
+    Packed({0: _ANY}, {0: _ANY}, {0: _ANY, 1: _ANY}, {0: _ANY}, {0: _ANY, 2: _ANY, 3: _ANY})
+)
 
 
 def export_see(network: Blip, merger: TokenMerger | None) -> openvino.Model:

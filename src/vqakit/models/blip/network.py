@@ -86,7 +86,10 @@ class Vision(nn.Module):
         mean = patches.new_tensor(_PIXEL_MEAN * patch**2) * 255
         deviation = patches.new_tensor(_PIXEL_DEVIATION * patch**2) * 255
         tokens = self.patches((patches - mean) / deviation)
-        return torch.cat([self.class_token.expand(tokens.shape[0], -1, -1), tokens], 1) + self.positions
+        return (
+            torch.cat([self.class_token.expand(tokens.shape[0], -1, -1), tokens], 1)
+            + self.positions
+        )
 
     def forward(self, pixels: Tensor) -> Tensor:
         """Bytes (B, side, side, 3) to (B, T, D)."""
@@ -123,7 +126,9 @@ class TextLayer(nn.Module):
         self.mlp = Mlp(width, sizes.text_hidden)
         self.mlp_norm = nn.LayerNorm(width, eps=1e-12)
 
-    def forward(self, states: Tensor, text: Packed[Tensor], memory: Memory) -> tuple[Tensor, Tensor]:
+    def forward(
+        self, states: Tensor, text: Packed[Tensor], memory: Memory
+    ) -> tuple[Tensor, Tensor]:
         """states (N, D). Also gives the queries put to the memory, (N, D), for heat maps."""
 
         def by_question(flat: Tensor) -> Tensor:

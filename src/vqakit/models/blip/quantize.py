@@ -33,12 +33,15 @@ class InputRange(NamedTuple):
 def quantize_statically(
     graph: openvino.Model, range_for: Callable[[Floats], InputRange | None], weight_limit: int
 ) -> None:
-    """Round the inputs and weights of each layer for whose weights `range_for` knows a range."""
+    """Round the inputs and weights of the layers whose input has a known range.
+
+    `range_for` takes a layer's weights. Of layers that share an input, it need know only one.
+    """
     by_input: dict[openvino.Output, list[tuple[openvino.Node, Floats]]] = {}
     for product, weights in _with_constant(graph, "MatMul", 1):
         by_input.setdefault(product.input_value(0), []).append((product, weights))
     for source, layers in by_input.items():
-        if not (seen := range_for(layers[0][1])):
+        if not (seen := next(filter(None, (range_for(weights) for _, weights in layers)), None)):
             continue
         strongest = np.max([np.abs(weights).max(axis=0) for _, weights in layers], axis=0)
         step = _input_steps(seen, strongest)
@@ -54,6 +57,17 @@ def quantize_statically(
             product.input(0).replace_source_output(levels.output(0))
             product.input(1).replace_source_output(rounded.output(0))
             _add_to_bias(product, correction)
+
+
+def safe_weight_limit(settings: dict[str, object]) -> int:
+    """127, or 63 where two products of bytes overflow 16 bits, as on x86 without VNNI."""
+    ones = np.ones((64, 64), _FLOAT)
+    source = ops.parameter(ones.shape, _FLOAT)
+    result = ops.add(ops.matmul(source, ones, False, True), ops.constant(ones[0]))
+    graph = openvino.Model([result], [source])
+    quantize_statically(graph, lambda _: InputRange(-ones[0], ones[0], 0 * ones[0]), 127)
+    (sums,) = openvino.Core().compile_model(graph, "CPU", settings)(ones).values()
+    return 127 if np.allclose(sums, len(ones) + 1, rtol=0.02) else 63
 
 
 def compress_weights(graph: openvino.Model) -> None:

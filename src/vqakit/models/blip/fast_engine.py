@@ -1,0 +1,56 @@
+"""Running the compiled stages on a CPU, with OpenVINO and without PyTorch."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vqakit.cores import usable_cores
+from vqakit.models.blip.engine import Arrays
+from vqakit.models.blip.packing import Packed
+from vqakit.models.blip.runtime import openvino
+
+STAGES = ("see", "read", "write")
+
+
+def settings(*, bfloat16: bool = False) -> dict[str, object]:
+    """How a stage is compiled and run."""
+    return {
+        "INFERENCE_NUM_THREADS": usable_cores(),
+        # Pinned threads stall when anything else, even a second vqa, wants the same cores.
+        "ENABLE_CPU_PINNING": False,
+        "INFERENCE_PRECISION_HINT": "bf16" if bfloat16 else "f32",
+        "DYNAMIC_QUANTIZATION_GROUP_SIZE": 128,
+    }
+
+
+class FastEngine:
+    """What `read` and `write` give lies in the runtime's own memory, until their next call."""
+
+    def __init__(self, stages: Sequence[openvino.CompiledModel], fingerprint: str = "") -> None:
+        self.fingerprint, self._stages = fingerprint, stages
+        self._see, self._read, self._write = (stage.create_infer_request() for stage in stages)
+
+    def see(self, pixels: NDArray[np.uint8]) -> Arrays:
+        return [array.copy() for array in _run(self._see, [pixels])]
+
+    def read(self, text: Packed[Any], image: Arrays) -> Arrays:
+        return _run(self._read, [*text, *image])
+
+    def write(
+        self, text: Packed[Any], ends: NDArray[np.int32], questions: Arrays
+    ) -> NDArray[np.float32]:
+        (scores,) = _run(self._write, [*text, ends, *questions])
+        return self.to_numpy(scores)
+
+    def to_numpy(self, array: NDArray[Any]) -> NDArray[np.float32]:
+        return array.astype(np.float32, copy=False)
+
+
+def _run(request: openvino.InferRequest, inputs: Arrays) -> Arrays:
+    """Nothing is copied on the way in or out."""
+    for port, array in enumerate(inputs):
+        request.set_input_tensor(port, openvino.Tensor(array, shared_memory=True))
+    request.infer(share_outputs=True)
+    return [tensor.data for tensor in request.output_tensors]

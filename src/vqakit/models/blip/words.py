@@ -1,0 +1,42 @@
+"""Text to BLIP's tokens and back."""
+
+import re
+from pathlib import Path
+
+from tokenizers import Tokenizer
+
+from vqakit.errors import VqaError
+from vqakit.models.blip.packing import Tokens
+
+# The tokenizer splits at all punctuation; these rejoin "t - shirt", "10 : 30" and "1. 5".
+_LOOSE_JOINS = re.compile(r"(?<=\w) ?([-/']) (?=\w)|(?<=\d) ?([.:]) (?=\d)")
+
+
+class Words:
+    def __init__(self, tokenizer: Path, positions: int) -> None:
+        self._tokenizer = Tokenizer.from_file(str(tokenizer))
+        self._positions = positions
+        self._question_start: int = self._tokenizer.token_to_id("[CLS]")
+        self._unknown: int = self._tokenizer.token_to_id("[UNK]")
+        self.end: int = self._tokenizer.token_to_id("[SEP]")
+        self.answer_start: int = self._tokenizer.get_vocab_size(with_added_tokens=False)
+
+    def question(self, text: str) -> Tokens:
+        return (self._question_start, *self._tokens(text), self.end)
+
+    def choice(self, text: str) -> Tokens:
+        """Empty if no part of it is in the vocabulary."""
+        tokens = self._tokens(text.replace("_", " "))
+        return tokens if set(tokens) - {self._unknown} else ()
+
+    def spell(self, answer: Tokens) -> str:
+        """Empty if the tokens make no text."""
+        text = self._tokenizer.decode(list(answer), skip_special_tokens=True)
+        return "" if text.startswith("##") else _LOOSE_JOINS.sub(r"\1\2", text)
+
+    def _tokens(self, text: str) -> Tokens:
+        # The vocabulary has no capitals, and in small letters a typed "[SEP]" is only text.
+        tokens = self._tokenizer.encode(text.lower(), add_special_tokens=False).ids
+        if len(tokens) > (limit := self._positions - 2):
+            raise VqaError(f"{text[:30]!r}... makes {len(tokens)} tokens; the limit is {limit}.")
+        return tuple(tokens)
