@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from typing import Any
 
-from vqakit.answering import Answer, Model, Seen
+from vqakit.answering import Model, Seen
 from vqakit.errors import VqaError
 from vqakit.evaluation.prediction import Prediction
-from vqakit.metrics.conventions import Convention, spell_answer
+from vqakit.metrics.conventions import Convention
 
 
 @dataclass(frozen=True)
@@ -34,12 +34,4 @@ class Asking:
                 return [Prediction(error=str(error))]
             # One bad question must not cost its neighbours their answers.
             return [self.ask(model, seen, [question])[0] for question in questions]
-        return [self._spelt(answer) for answer in answers]
-
-    def _spelt(self, answer: Answer) -> Prediction:
-        others = tuple(
-            (spell_answer(other.text, self.convention), float(other.confidence))
-            for other in answer.alternatives
-        )
-        text = spell_answer(answer.text, self.convention)
-        return Prediction(text, float(answer.confidence), answer.abstained, others)
+        return [Prediction.of(answer, self.convention) for answer in answers]

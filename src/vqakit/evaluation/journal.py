@@ -11,24 +11,18 @@ from pathlib import Path
 from typing import BinaryIO
 
 import msgspec
+from filelock import FileLock
 
 from vqakit.errors import VqaError
 from vqakit.evaluation.prediction import Prediction
+from vqakit.storage import cache_folder, content_key
 
 _decode = msgspec.json.Decoder(tuple[str, list[Prediction]]).decode
-
-
-def journal_path(out: Path) -> Path:
-    return out.with_name(f"{out.name}.resume")
 
 
 @contextmanager
 def open_journal(out: Path) -> Iterator[Journal]:
     """The journal of `out`, which no other run may write meanwhile."""
-    from filelock import FileLock
-
-    from vqakit.storage import cache_folder, content_key
-
     lock = FileLock(cache_folder("locks") / content_key(os.fsencode(out.resolve())))
     try:
         held = lock.acquire(blocking=False)
@@ -36,14 +30,19 @@ def open_journal(out: Path) -> Iterator[Journal]:
         raise VqaError(f"Another run is writing {out}. Wait for it, or use another name.") from None
     with held:
         out.parent.mkdir(parents=True, exist_ok=True)
-        with journal_path(out).open("a+b") as file:
-            yield Journal(file)
+        path = out.with_name(f"{out.name}.resume")
+        with path.open("a+b") as file:
+            yield (journal := Journal(file))
+        if journal.spent:
+            path.unlink(missing_ok=True)
 
 
 class Journal:
     """Reads what earlier runs left in `file`, which is open for appending, and adds to it."""
 
     def __init__(self, file: BinaryIO) -> None:
+        #: Set once no later run can need it.
+        self.spent = False
         self._file = file
         self._offsets: dict[str, int] = {}
         offset, line = file.seek(0), b"\n"

@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any, Unpack
 from vqakit.data import Dataset, folder_dataset
 from vqakit.errors import VqaError
 from vqakit.evaluation.arguments import Data, PathLike, Reading, as_dataset, as_output
-from vqakit.evaluation.journal import journal_path, open_journal
 from vqakit.evaluation.prediction import Prediction
 
 # Scoring shares this package and must start quickly, so the model's side is imported on use.
@@ -75,6 +74,7 @@ def answer_all(
     from vqakit.answering.limits import check_options, distinct_choices
     from vqakit.evaluation.asking import Asking
     from vqakit.evaluation.bulk import BulkRun
+    from vqakit.evaluation.journal import open_journal
     from vqakit.evaluation.writers import check_format, write_predictions
 
     check_options(top_k, min_confidence)
@@ -85,20 +85,32 @@ def answer_all(
     path = None if out is None else as_output(out, dataset)
     if path:
         check_format(path, top_k)
+        _check_not_part_of(model, path)
     loaded = _ready_model(model, device, precision, dataset)
 
     with open_journal(path) if path else nullcontext() as journal:
         run = BulkRun(dataset, loaded, asking, journal)
         if path:
-            write_predictions(path, dataset, run if keep is None else _keeping(run, keep), top_k)
+            write_predictions(path, dataset, run if keep is None else _keeping(run, keep), asking)
         elif keep is not None:
             keep += run
-    # After failures the journal stays, so that the next run answers only those questions.
-    if path and not run.failed:
-        journal_path(path).unlink(missing_ok=True)
+        # After failures the journal stays, so that the next run answers only those questions.
+        if journal:
+            journal.spent = not run.failed
     if run.resumed:
         _log.info("%s answers were taken from the earlier run.", f"{run.resumed:,}")
     return Outcome(len(dataset), run.failed, run.resumed)
+
+
+def _check_not_part_of(model: object, path: Path) -> None:
+    """Predictions may lie in a model's folder, but not in place of its settings or vocabulary."""
+    if not isinstance(model, str | os.PathLike) or not path.is_file():
+        return
+    if path.resolve().parent == Path(model).expanduser().resolve() and (
+        path.name == "vocab.txt"
+        or (path.suffix == ".json" and path.read_bytes().startswith(b"{"))  # results are a list
+    ):
+        raise VqaError(f"{path} is part of the model. Choose another name for the output.")
 
 
 def _keeping(predictions: Iterable[Prediction], kept: list[Prediction]) -> Iterator[Prediction]:

@@ -1,8 +1,14 @@
 """What a model made of one row of data, and what files of predictions call its parts."""
 
+from typing import TYPE_CHECKING, Self
+
 import msgspec
 
 from vqakit.data import Example
+from vqakit.metrics.conventions import Convention, spell_answer
+
+if TYPE_CHECKING:
+    from vqakit.answering import Answer
 
 #: The columns that scoring reads, as `column_key` writes them, each with its best name first.
 #: "answer" comes last: beside a column of predictions, it is the truth.
@@ -29,6 +35,15 @@ class Prediction(msgspec.Struct, frozen=True, array_like=True, gc=False):
     #: The runners-up, each with its confidence.
     alternatives: tuple[tuple[str, float], ...] = ()
     error: str | None = None
+
+    @classmethod
+    def of(cls, answer: Answer, convention: Convention) -> Self:
+        others = tuple(
+            (spell_answer(other.text, convention), float(other.confidence))
+            for other in answer.alternatives
+        )
+        text = spell_answer(answer.text, convention)
+        return cls(text, float(answer.confidence), answer.abstained, others)
 
     @property
     def given(self) -> str:

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from vqakit.data.columns import _USUAL
 from vqakit.data.problems import raise_problems, reading
 from vqakit.data.rows import Cell, Table, cell_text, column_key, read_tables
 from vqakit.errors import VqaError
@@ -13,6 +14,8 @@ from vqakit.evaluation.prediction import COLUMNS, Prediction
 from vqakit.evaluation.spreadsheet import as_typed
 
 _FLAGS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False, "": False}
+# Other tools' files name these as data does.
+_NAMES = COLUMNS | {role: tuple(_USUAL[role].split()) for role in ("image", "question")}
 
 _log = logging.getLogger(__name__)
 
@@ -54,7 +57,7 @@ def _is_header(cells: Sequence[str]) -> bool:
 
 def _positions(table: Table) -> dict[str, int]:
     keys = [column_key(name) for name in table.header]
-    best = {role: next((n for n in names if n in keys), None) for role, names in COLUMNS.items()}
+    best = {role: next((n for n in names if n in keys), None) for role, names in _NAMES.items()}
     if not keys:
         raise VqaError(f"{table.path} has no predictions.")
     if not best["answer"]:

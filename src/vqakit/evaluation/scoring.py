@@ -44,6 +44,7 @@ def score(
     page = _report_path(report, dataset)
     total = min(len(dataset), limit or len(dataset))
     sources = [predictions, *others]
+    _check_not_their_own_truth(dataset, sources)
     graded = [
         _grade(name, dataset, match(dataset, source, total), thresholds)
         for name, source in zip(_names(sources), sources, strict=True)
@@ -76,9 +77,23 @@ def evaluate(
     page = _report_path(report, dataset)
     found: list[Prediction] = []
     answer_all(dataset, model, device, precision, 1, choices, min_confidence, out=out, keep=found)
-    name = os.fspath(model) if isinstance(model, str | os.PathLike) else model.name
+    (name,) = _names([model if isinstance(model, str | os.PathLike) else model.name])
     graded = _grade(name, dataset, dict(enumerate(found)), thresholds)
     return _conclude(dataset, [graded], len(dataset), page, per_question)
+
+
+def _check_not_their_own_truth(dataset: Dataset, sources: Sequence[Predictions]) -> None:
+    """Read as data, what `predict` wrote has the model's answers for answers, and scores 100."""
+    if {"truth", "abstained"} <= set(dataset.extra_columns) and any(
+        Path(source).expanduser().resolve() == file.resolve()
+        for source in sources
+        if isinstance(source, str | os.PathLike)
+        for file in dataset.files
+    ):
+        raise VqaError(
+            f"{dataset.name} would be scored against its own predictions. "
+            "Give the original data first, or add --columns answer=truth."
+        )
 
 
 def _all_thresholds(further: Iterable[float]) -> list[float]:

@@ -11,6 +11,7 @@ from vqakit.answering import Alternative, Answer
 from vqakit.data import Dataset, Example
 from vqakit.data.rows import column_key
 from vqakit.errors import VqaError
+from vqakit.evaluation.asking import Asking
 from vqakit.evaluation.prediction import COLUMNS, Prediction, result_id
 from vqakit.evaluation.spreadsheet import as_text
 
@@ -26,7 +27,7 @@ def check_format(path: Path, top_k: int) -> None:
 
 
 def write_predictions(
-    path: Path, dataset: Dataset, predictions: Iterable[Prediction], top_k: int = 1
+    path: Path, dataset: Dataset, predictions: Iterable[Prediction], asking: Asking
 ) -> None:
     rows = zip(dataset, predictions, strict=True)
     # Until there is an answer to write, a file from an earlier run stays as it is.
@@ -37,9 +38,9 @@ def write_predictions(
     ) as file:
         match path.suffix.lower():
             case ".csv":
-                _write_csv(file, _Layout(dataset, top_k), rows_in_hand)
+                _write_csv(file, _Layout(dataset, asking), rows_in_hand)
             case ".jsonl":
-                _write_json_lines(file, _Layout(dataset, top_k), rows_in_hand)
+                _write_json_lines(file, _Layout(dataset, asking), rows_in_hand)
             case ".json":
                 _write_vqa_results(file, rows_in_hand)
             case _:
@@ -49,11 +50,13 @@ def write_predictions(
 class _Layout:
     """The columns of the two formats that carry the input through."""
 
-    def __init__(self, dataset: Dataset, top_k: int) -> None:
+    def __init__(self, dataset: Dataset, asking: Asking) -> None:
         self.dataset = dataset
+        self.choices = asking.choices or ()
         self.has_ids = any(example.question_id is not None for example in dataset)
         self.has_truth = dataset.has_answers
-        self.alternatives = [(f"answer_{n}", f"confidence_{n}") for n in range(2, top_k + 1)]
+        ranks = range(2, asking.top_k + 1)
+        self.alternatives = [(f"answer_{rank}", f"confidence_{rank}") for rank in ranks]
         # An input column must not pass for one of the output's when the file is scored.
         taken = {"alternatives", *chain(*COLUMNS.values())} - {*COLUMNS["question_id"]}
         taken |= {column_key(name) for name in chain(*self.alternatives)}
@@ -92,15 +95,17 @@ class _Layout:
                 others = iter(prediction.alternatives)
                 for names in self.alternatives:
                     yield from zip(names, next(others, (None, None)), strict=True)
+            elif isinstance(value, tuple):  # several answers, in a form that reads back as data
+                yield name, json.dumps(value, ensure_ascii=False) if value[1:] else "".join(value)
             else:
-                yield name, " | ".join(value) if isinstance(value, tuple) else value
+                yield name, value
 
     def is_ascii(self) -> bool:
         texts = (
             (e.image_name, e.question, *e.answers, *(e.choices or ()), *(e.extras or {}).values())
             for e in self.dataset
         )
-        return all(map(str.isascii, chain(self.extras, chain.from_iterable(texts))))
+        return all(map(str.isascii, chain(self.extras, self.choices, chain.from_iterable(texts))))
 
 
 def _write_csv(file: TextIO, layout: _Layout, rows: Rows) -> None:

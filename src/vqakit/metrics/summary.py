@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from vqakit.data import Example
-from vqakit.data.question_types import question_type
+from vqakit.data.question_types import answer_type, question_type
 from vqakit.errors import VqaError
 from vqakit.metrics.conventions import Convention, split_items
 from vqakit.metrics.uncertainty import (
@@ -85,7 +85,7 @@ def summarise(graded: Graded, total: int, convention: Convention) -> Summary:
             "count": int(answered.sum()),
             **graded.percents(table[:, answered].sum(axis=1) / max(1, int(answered.sum()))),
         },
-        "by_answer_type": _breakdown(graded, (example.answer_type for example in examples)),
+        "by_answer_type": _breakdown(graded, map(answer_type, examples)),
         "by_question_type": _breakdown(graded, map(question_type, examples)),
     }
 
@@ -106,15 +106,14 @@ def compare(baseline: Graded, other: Graded) -> Summary:
     }
 
 
-def _breakdown(graded: Graded, labels: Iterable[str | None]) -> dict[str, Summary]:
+def _breakdown(graded: Graded, labels: Iterable[str]) -> dict[str, Summary]:
     """The commonest label comes first."""
     names, groups = _numbered(labels)
     counts = np.bincount(groups)
     means = sums_by_group(graded.table, groups) / counts
     return {
-        name: {"count": int(counts[group]), **graded.percents(means[:, group])}
+        names[group]: {"count": int(counts[group]), **graded.percents(means[:, group])}
         for group in np.argsort(-counts, kind="stable")
-        if (name := names[group])
     }
 
 

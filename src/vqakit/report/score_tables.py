@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from vqakit.metrics.summary import Summary, metric_title
 
-_QUESTION_TYPES_PRINTED = 10
+BREAKDOWNS = {"by_question_type": "question type", "by_answer_type": "answer type"}
+_TYPES_PRINTED = 10
 
 
 class Table(NamedTuple):
@@ -65,16 +66,19 @@ def breakdown(summaries: Sequence[Summary], key: str) -> list[tuple[str, int, li
 def as_plain_text(summaries: Sequence[Summary]) -> str:
     tables = list(score_tables(summaries))
     title = metric_title(metrics_of(summaries)[0])
-    for key in ("by_answer_type", "by_question_type"):
+    for key, kind in reversed(BREAKDOWNS.items()):
         rows = [
             [f"{label} ({count:,})", *("-" if p is None else f"{p:.2f}" for p in percents)]
             for label, count, percents in breakdown(summaries, key)
         ]
-        if left_out := len(rows[_QUESTION_TYPES_PRINTED:]):
-            rows[_QUESTION_TYPES_PRINTED:] = [[f"and {left_out:,} more in --json"]]
-        header = [f"{title} {key.replace('_', ' ')}", *(s.get("name", "") for s in summaries)]
-        if rows:
-            tables.append(Table(header, rows))
+        if left_out := len(rows[_TYPES_PRINTED:]):
+            rows[_TYPES_PRINTED:] = [[f"and {left_out:,} more in --json"]]
+        header = [f"{title} by {kind}", *(s.get("name", "") for s in summaries)]
+        tables.append(Table(header, rows))
+    return aligned(tables)
+
+
+def aligned(tables: Sequence[Table]) -> str:
     first_width = max(len(row[0]) for table in tables for row in (table.header, *table.rows))
     return "\n\n".join(_aligned(table, first_width) for table in tables)
 
