@@ -1,0 +1,1 @@
+"""The classic models: a question encoder, an image encoder, a fusion and a decoder."""

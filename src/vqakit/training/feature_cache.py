@@ -1,0 +1,152 @@
+"""Encoded images on disk, found by their content and read through a memory map.
+
+One file per encoder holds records of one size: the image's key, a checksum and the array. Records
+are only ever appended, so a kill costs one batch and a damaged record is simply encoded again.
+"""
+
+import logging
+import mmap
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from itertools import batched
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xxhash
+from filelock import FileLock
+from numpy.typing import DTypeLike, NDArray
+from PIL import Image
+
+from vqakit.cores import usable_cores
+from vqakit.data import Dataset
+from vqakit.images import image_content, image_key, read_image
+from vqakit.progress import progress
+from vqakit.storage import cache_folder, content_key
+
+_RESIDENT_BYTES = 512 << 20
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, slots=True)
+class Extractor:
+    """How pictures become arrays. `identity` must change whenever the result would."""
+
+    identity: str
+    shape: tuple[int, ...]
+    dtype: DTypeLike
+    image_side: int
+    #: Runs on several threads, a picture at a time.
+    prepare: Callable[[Image.Image], NDArray[Any]]
+    #: Takes prepared pictures, stacked.
+    encode: Callable[[NDArray[Any]], NDArray[Any]]
+    batch_size: int = 8
+
+
+class _Records:
+    """The whole records that a cache file held when it was opened."""
+
+    def __init__(self, path: Path, layout: np.dtype[np.void]) -> None:
+        count = path.stat().st_size // layout.itemsize
+        self.table: NDArray[np.void] = np.empty(0, layout)
+        self._bytes_read = 0
+        if count:
+            with path.open("rb") as file:
+                self._map = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+            self.table = np.frombuffer(self._map, layout, count)
+
+    def read(self, rows: NDArray[np.intp] | int) -> NDArray[Any]:
+        values: NDArray[Any] = self.table["values"][rows]
+        # Pages once read count against the process. Handed back, they stay in the system's cache.
+        self._bytes_read += values.nbytes
+        if self._bytes_read > _RESIDENT_BYTES and hasattr(mmap, "MADV_DONTNEED"):
+            self._map.madvise(mmap.MADV_DONTNEED)
+            self._bytes_read = 0
+        return values
+
+    def find(self, keys: set[bytes], start: int = 0) -> dict[bytes, int]:
+        """The row of each key that has a sound record."""
+        found = {}
+        for row in range(start, len(self.table)):
+            values, key = self.read(row), bytes(self.table["key"][row])
+            if key in keys and self.table["checksum"][row] == _checksum(key, values):
+                found[key] = row
+        return found
+
+
+class CachedFeatures:
+    """Indexed like an array with a row for each image, in the order they were asked for."""
+
+    def __init__(self, records: _Records, rows: list[int], keys: list[bytes]) -> None:
+        self._records = records
+        self._rows = np.array(rows, np.intp)
+        #: Changes with the content of any image.
+        self.fingerprint = content_key(*keys)
+
+    def __getitem__(self, images: NDArray[np.intp]) -> NDArray[Any]:
+        return self._records.read(self._rows[images])
+
+
+def cached_features(
+    extractor: Extractor, images: Sequence[tuple[Dataset, str]]
+) -> CachedFeatures:
+    """Encode those of the images, each a data set and a name in it, that the cache lacks."""
+    layout = np.dtype(
+        [("key", "S64"), ("checksum", "<u8"), ("values", extractor.dtype, extractor.shape)]
+    )
+    name = content_key(f"{extractor.identity} {layout}".encode())[:24]
+    path = cache_folder("features") / f"{name}.bin"
+    keys = []
+    with progress("Reading images", len(images)) as advance:
+        for dataset, image_name in images:
+            content = image_content(dataset.image(image_name), side=extractor.image_side)
+            keys.append(image_key(content).encode())
+            advance(1)
+
+    with FileLock(path.with_suffix(".lock")):
+        path.touch()
+        records = _Records(path, layout)
+        rows = records.find(set(keys))
+        missing = {key: image for key, image in zip(keys, images, strict=True) if key not in rows}
+        if missing:
+            _log.info(f"Encoding {len(missing):,} images; {len(rows):,} are cached.")
+            first_new = len(records.table)
+            del records  # Windows cannot shorten a mapped file
+            _append(path, layout, first_new, extractor, missing)
+            rows |= {key: row for row, key in enumerate(missing, first_new)}
+            records = _Records(path, layout)
+    return CachedFeatures(records, [rows[key] for key in keys], keys)
+
+
+def _append(
+    path: Path,
+    layout: np.dtype[np.void],
+    first_row: int,
+    extractor: Extractor,
+    images: dict[bytes, tuple[Dataset, str]],
+) -> None:
+    def prepare(key: bytes) -> NDArray[Any]:
+        dataset, name = images[key]
+        picture = read_image(dataset.image(name), side=extractor.image_side, name=name)
+        return extractor.prepare(picture)
+
+    with (
+        path.open("ab") as file,
+        ThreadPoolExecutor(usable_cores()) as pool,
+        progress("Encoding images", len(images)) as advance,
+    ):
+        file.truncate(first_row * layout.itemsize)  # drops a record that a kill left unfinished
+        for keys in batched(images, extractor.batch_size, strict=False):
+            batch = np.empty(len(keys), layout)
+            batch["key"] = keys
+            batch["values"] = extractor.encode(np.stack(list(pool.map(prepare, keys))))
+            batch["checksum"] = list(map(_checksum, keys, batch["values"]))
+            file.write(batch.tobytes())
+            file.flush()
+            advance(len(keys))
+
+
+def _checksum(key: bytes, values: NDArray[Any]) -> int:
+    return xxhash.xxh3_64_intdigest(values.data, seed=xxhash.xxh3_64_intdigest(key))
