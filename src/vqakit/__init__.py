@@ -9,8 +9,10 @@ if TYPE_CHECKING:
     from vqakit import data, metrics
     from vqakit.answering import Alternative, Answer, Explanation, Model, Seen
     from vqakit.data import read_dataset
+    from vqakit.data.downloads import download
     from vqakit.evaluation import evaluate, predict, score
     from vqakit.models import load
+    from vqakit.report.data_stats import data_stats
     from vqakit.report.heat_map import explain
     from vqakit.training import train
 
@@ -22,6 +24,8 @@ __all__ = [
     "Seen",
     "VqaError",
     "data",
+    "data_stats",
+    "download",
     "evaluate",
     "explain",
     "load",
@@ -42,6 +46,8 @@ _HOMES = {
     "explain": "report.heat_map",
     "load": "models",
     "read_dataset": "data",
+    "download": "data.downloads",
+    "data_stats": "report.data_stats",
     "evaluate": "evaluation",
     "predict": "evaluation",
     "score": "evaluation",
