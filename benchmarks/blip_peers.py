@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import torch
@@ -14,6 +15,10 @@ from vqakit.models.devices import limit_torch_threads
 from vqakit.storage import cache_folder, replacing
 
 _MAX_TOKENS = 20
+
+
+def _open(picture: Path | Image.Image) -> Image.Image:
+    return (Image.open(picture) if isinstance(picture, Path) else picture).convert("RGB")
 
 
 def _processor():
@@ -36,9 +41,16 @@ class Transformers:
         self.processor, self.network = _processor(), _network()
 
     def ask(self, path: Path, question: str) -> str:
-        inputs = self.processor(Image.open(path).convert("RGB"), question, return_tensors="pt")
+        inputs = self.processor(_open(path), question, return_tensors="pt")
         tokens = self.network.generate(**inputs, max_new_tokens=_MAX_TOKENS)
         return self.processor.decode(tokens[0], skip_special_tokens=True)
+
+    def ask_all(self, path: Path, questions: list[str]) -> list[str]:
+        """The same answers as `ask`, sooner: the image tower runs once. Not for timing."""
+        with torch.no_grad():
+            image = self.network.vision_model(**self.processor(_open(path), return_tensors="pt"))
+        with patch.object(self.network.vision_model, "forward", return_value=image):
+            return [self.ask(path, question) for question in questions]
 
 
 class OpenVinoNncf:
@@ -59,9 +71,12 @@ class OpenVinoNncf:
     def ask(self, path: Path, question: str) -> str:
         return self.answer(self.see(path), question)
 
+    def ask_all(self, path: Path, questions: list[str]) -> list[str]:
+        image = self.see(path)
+        return [self.answer(image, question) for question in questions]
+
     def see(self, path: Path) -> np.ndarray:
-        picture = Image.open(path).convert("RGB")
-        return self.vision([self.processor(picture, return_tensors="np")["pixel_values"]])[0]
+        return self.vision([self.processor(_open(path), return_tensors="np")["pixel_values"]])[0]
 
     def answer(self, image: np.ndarray, question: str) -> str:
         states = self.encoder([self.processor(text=question, return_tensors="np").input_ids, image])
@@ -128,7 +143,9 @@ def _export(network) -> list[openvino.Model]:
                 _Tower(part, run), tuple(examples), dynamic_shapes=(tuple(varying),)
             )
         shapes = [
-            openvino.PartialShape([-1 if axis in (axes or ()) else n for axis, n in enumerate(each.shape)])
+            openvino.PartialShape(
+                [-1 if axis in (axes or ()) else n for axis, n in enumerate(each.shape)]
+            )
             for each, axes in zip(examples, varying, strict=True)
         ]
         graphs.append(openvino.convert_model(program, input=shapes))

@@ -11,7 +11,6 @@ Only training pictures and generated drawings are used. Three things are measure
 """
 
 import argparse
-import random
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -21,7 +20,7 @@ from safetensors.torch import save_file
 from torch import Tensor, nn
 from torch.nn import functional
 
-import vqakit
+from benchmarks.photos import photos
 from benchmarks.unusual_pictures import Asked, drawings
 from vqakit.images import read_image
 from vqakit.models.blip.checkpoint import find_checkpoint
@@ -42,15 +41,8 @@ METRIC_DIMENSIONS = 128
 
 
 def training_photos(folder: Path) -> Iterator[Asked]:
-    """A data set's training pictures with their questions, shuffled the same way every time."""
-    data = vqakit.read_dataset(folder, split="train")
-    questions = defaultdict(list)
-    for example in data:
-        questions[example.image_name].append(example.question)
-    names = sorted(questions)
-    random.Random(0).shuffle(names)
-    for name in names:
-        yield read_image(data.image(name)), questions[name]
+    for path, examples in photos(folder, "train"):
+        yield read_image(path), [example.question for example in examples]
 
 
 class Ranges:
@@ -138,8 +130,8 @@ def measure(folders: list[Path], places: list[int]) -> dict[str, Tensor]:
     network = load_network(checkpoint).requires_grad_(False)
     words = Words(checkpoint.tokenizer, checkpoint.sizes.positions)
     pictures = list(drawings(DRAWINGS, seed=1))
-    for photos in map(training_photos, folders):
-        pictures += [next(photos) for _ in range(PHOTOS_PER_DATA_SET)]
+    for source in map(training_photos, folders):
+        pictures += [next(source) for _ in range(PHOTOS_PER_DATA_SET)]
 
     ranges = Ranges(network)
     sums = {place: Sensitivity(checkpoint.sizes.vision_width) for place in places}

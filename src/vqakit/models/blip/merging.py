@@ -42,7 +42,7 @@ class MergeStep(nn.Module):
         weights = sizes * functional.linear(normal, self.importance[None]).exp()
 
         # A token can go only into a weightier one, so one of each group of twins always stays.
-        weightier = (weights.T > weights) | ((weights.T == weights) & (order < order[:, None]))
+        weightier = (weights < weights.T) | ((weights == weights.T) & (order < order[:, None]))
         costs = weights[:, 0] * torch.where(weightier, distances, _FAR).amin(1)
         ranked = torch.where(is_class, 2 * _FAR, costs.clamp(max=_FAR)).topk(count).indices
         kept, gone = ranked[: self.keep], ranked[self.keep :]
