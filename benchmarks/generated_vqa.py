@@ -12,18 +12,17 @@ ANNOTATIONS_FILE = "v2_mscoco_val2014_annotations.json"
 RESULTS_FILE = "results.json"
 
 _PHRASES = 150_000
-_FORMS = ("{}", "{}", "{}", "{} {}", "the {}", "{}, {}", "{}-{}", "{}'s {}.")
-_NOUNS = (
-    "dog cat man woman child table chair pizza kite train bus street water grass tree sky wood "
-    "metal plate glass bed room field beach snow ball bat hat shirt sign light window door wall"
-)
+_FORMS = ("{}s", "{} {}", "{} {}", "{} and {}", "the {}", "{}, {}", "{}-{}", "{}'s {}.")
 
 
 def _phrases(chance):
-    """Nouns that WordNet knows come first. The long tail has invented words, as typos do."""
-    nouns = _NOUNS.split()
-    words = nouns + [first + second for first in nouns for second in nouns]
-    tail = (chance.choice(_FORMS).format(*chance.sample(words, 2)) for _ in range(3 * _PHRASES))
+    """Like real answers, the commonest are nouns with several senses, which cost WUPS most."""
+    from vqakit.metrics.wordnet import _graph
+
+    entries = map(str.split, _graph().lemmas)
+    nouns = [lemma for lemma, *senses in entries if lemma.isalpha() and len(senses) > 2]
+    nouns = chance.sample(nouns, 2_000)
+    tail = (chance.choice(_FORMS).format(*chance.sample(nouns, 2)) for _ in range(2 * _PHRASES))
     return list(dict.fromkeys([*nouns, *tail]))[:_PHRASES]
 
 

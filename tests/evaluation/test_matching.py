@@ -100,6 +100,12 @@ def test_unknown_and_repeated_ids_are_named(tmp_path, ids, message):
         matched(write_vqa(tmp_path), results(tmp_path, ids))
 
 
+@pytest.mark.parametrize("extra", [{}, {"note": 1}, {"question_id": "11"}, {"question_id": 11.0}])
+def test_official_results_and_their_looser_forms(tmp_path, extra):
+    records = [{"question_id": 11, "answer": " 2\n"} | extra, {"question_id": 10, "answer": "No"}]
+    assert matched(write_vqa(tmp_path), write_json(tmp_path / "out.json", records)) == ["No", "2"]
+
+
 def test_an_answer_must_be_among_the_choices(tmp_path):
     with pytest.raises(VqaError, match="'pink' for question 10"):
         matched(write_vqa(tmp_path, ["red", "no"]), results(tmp_path, [10], "pink"))
@@ -112,6 +118,7 @@ def test_an_answer_must_be_among_the_choices(tmp_path):
         ("out.json", b"[]", "no predictions"),
         ("out.csv", b"image,reply\na,b\n", "no column called answer"),
         ("out.csv", b"answer,abstained\na,maybe\n", "line 2: 'maybe'"),
+        ("out.json", b'[{"question_id": 1, "answer": "caf\xe9"}]', "not UTF-8"),
         ("out.txt", b"caf\xe9\n", "not UTF-8"),
     ],
 )

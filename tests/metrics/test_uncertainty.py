@@ -4,11 +4,12 @@ import pytest
 from vqakit.metrics.uncertainty import intervals, paired_p_values
 
 
-def test_independent_questions_give_the_binomial_interval():
-    scores = (np.arange(2000) < 600)[None].astype(float)
-    margin = 1.96 * np.sqrt(0.3 * 0.7 / 2000)
-    assert intervals(scores, np.arange(2000))[0] == pytest.approx(
-        [0.3 - margin, 0.3 + margin], abs=0.002
+@pytest.mark.parametrize("count", [2_000, 5_000, 40_000])  # the larger are resampled in packs
+def test_independent_questions_give_the_binomial_interval(count):
+    scores = (np.arange(count) < 0.3 * count)[None].astype(float)
+    margin = 1.96 * np.sqrt(0.3 * 0.7 / count)
+    assert intervals(scores, np.arange(count))[0] == pytest.approx(
+        [0.3 - margin, 0.3 + margin], abs=margin / 10
     )
 
 

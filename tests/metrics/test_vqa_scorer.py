@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from benchmarks.scoring_peers import plain_vqa_accuracy
 from vqakit import VqaError
-from vqakit.metrics import vqa_accuracy
+from vqakit.metrics import question_scores, vqa_accuracy
 from vqakit.metrics.vqa_scorer import official_rounding
 
 pieces = st.sampled_from([*"12,.-/ \t'", "two", "The", "dont", "none", "x"])
@@ -19,6 +19,9 @@ def test_golden_cases(golden):
     for case in cases:
         found = 100 * vqa_accuracy(case["answers"], case["prediction"])
         assert official_rounding(found) == case["score"], case
+    truths, predictions = ([case[key] for case in cases] for key in ("answers", "prediction"))
+    at_once = question_scores(truths, predictions, "vqa")["vqa_accuracy"]
+    assert [official_rounding(100 * found) for found in at_once] == [c["score"] for c in cases]
 
 
 @settings(max_examples=300)
@@ -45,3 +48,10 @@ def test_ties_round_up():
 def test_swapped_arguments_are_refused():
     with pytest.raises(VqaError, match="come first"):
         vqa_accuracy("yes", ["yes"] * 10)
+
+
+@given(st.lists(st.tuples(st.lists(texts, min_size=1, max_size=12), texts), min_size=1))
+def test_many_at_once_equal_one_at_a_time(questions):
+    truths, predictions = zip(*questions, strict=True)
+    found = question_scores(truths, predictions, "vqa")["vqa_accuracy"]
+    assert found.tolist() == [vqa_accuracy(*question) for question in questions]

@@ -6,7 +6,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from vqakit.data.columns import _USUAL
+import msgspec
+
+from vqakit.data.columns import USUAL_NAMES
 from vqakit.data.problems import raise_problems, reading
 from vqakit.data.rows import Cell, Table, cell_text, column_key, read_tables
 from vqakit.errors import VqaError
@@ -15,7 +17,7 @@ from vqakit.evaluation.spreadsheet import as_typed
 
 _FLAGS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False, "": False}
 # Other tools' files name these as data does.
-_NAMES = COLUMNS | {role: tuple(_USUAL[role].split()) for role in ("image", "question")}
+_NAMES = COLUMNS | {role: USUAL_NAMES[role] for role in ("image", "question")}
 
 _log = logging.getLogger(__name__)
 
@@ -37,6 +39,11 @@ class Listing:
         return f"{self.origin} {self.numbers[index]}"
 
 
+class _Result(msgspec.Struct, forbid_unknown_fields=True, gc=False):
+    question_id: int
+    answer: str
+
+
 def read_predictions(path: Path) -> Listing:
     if path.is_dir():
         raise VqaError(f"{path} is a folder. Give a file of predictions.")
@@ -44,11 +51,26 @@ def read_predictions(path: Path) -> Listing:
         with reading(path), path.open(encoding="utf-8-sig") as file:
             lines = [Prediction(line.strip()) for line in file]
         return Listing(str(path), f"{path}, line", range(1, len(lines) + 1), lines)
+    if path.suffix.lower() == ".json" and (official := _official_results(path)):
+        return official
     table, *others = read_tables(path, _is_header)
     if others:
         sheets = ", ".join(repr(one.sheet) for one in (table, *others))
         raise VqaError(f"{path} has answers on several sheets ({sheets}). Keep one.")
     return _from_table(table)
+
+
+def _official_results(path: Path) -> Listing | None:
+    """The usual large file, read ten times as fast as a table. None if it is anything else."""
+    with reading(path):
+        try:
+            results = msgspec.json.decode(path.read_bytes(), type=list[_Result])
+        except msgspec.DecodeError:
+            return None
+    predictions = [Prediction(result.answer.strip()) for result in results]
+    ids = [str(result.question_id) for result in results]
+    listing = Listing(str(path), f"{path}, record", range(1, len(ids) + 1), predictions, ids)
+    return listing if ids else None
 
 
 def _is_header(cells: Sequence[str]) -> bool:

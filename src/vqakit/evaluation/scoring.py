@@ -1,7 +1,9 @@
 """`score` and `evaluate`: how good answers are."""
 
+import gc
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
@@ -21,6 +23,19 @@ if TYPE_CHECKING:
     from vqakit.answering import Model
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Scoring makes millions of objects and no cycles; looking for some costs a tenth of it."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+@_collector_paused()
 def score(
     data: Data,
     predictions: Predictions,

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vqakit.metrics.uncertainty import Floats, Indices, sums_by_group
+from vqakit.metrics.groups import Floats, Indices, sums_by_group
 
 BINS = 10
 

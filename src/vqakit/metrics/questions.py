@@ -1,16 +1,15 @@
 """Every metric that applies to a list of questions, question by question."""
 
 from collections.abc import Iterable, Sequence
-from functools import cache, partial
-from itertools import accumulate, chain, repeat
+from functools import cache
 
 import numpy as np
-from numpy.typing import NDArray
 
 from vqakit.errors import VqaError
 from vqakit.metrics.conventions import Convention, split_items
-from vqakit.metrics.vqa_scorer import agreement
-from vqakit.metrics.wups_scorer import EXACT, check_threshold, set_score
+from vqakit.metrics.groups import Answers, Floats
+from vqakit.metrics.vqa_scorer import vqa_accuracies
+from vqakit.metrics.wups_scorer import EXACT, check_threshold, set_scores
 
 STANDARD_THRESHOLDS = (0.9, 0.0)
 VQA_ANSWERS = 10
@@ -21,7 +20,7 @@ def question_scores(
     predictions: Sequence[str],
     convention: Convention = "daquar",
     thresholds: Iterable[float] = STANDARD_THRESHOLDS,
-) -> dict[str, NDArray[np.float64]]:
+) -> dict[str, Floats]:
     """Each question's scores from 0 to 1, given its human answers and the prediction.
 
     The keys are `accuracy` and one such as `wups_0_9` per threshold. Against several human answers
@@ -37,36 +36,35 @@ def question_scores(
         check_threshold(threshold)
         metrics[f"wups_{float(threshold)}".replace(".", "_")] = threshold
 
-    counts = list(map(len, truths))
+    answers = Answers.of(truths, predictions)
     scores = {}
-    if convention == "vqa" or set(counts) == {VQA_ANSWERS}:
-        scores["vqa_accuracy"] = np.fromiter(
-            map(agreement, truths, predictions, strict=True), np.float64
-        )
+    if convention == "vqa" or (answers.counts == VQA_ANSWERS).all():
+        scores["vqa_accuracy"] = vqa_accuracies(answers)
     if convention == "vqa":
-        truths, counts = [(commonest(answers),) for answers in truths], [1] * len(truths)
+        answers = Answers.of([(commonest(given),) for given in truths], predictions)
 
-    # Answers repeat a great deal, so each distinct pair is scored once.
-    pairs: dict[tuple[str, str], int] = {}
-    repeated = chain.from_iterable(map(repeat, predictions, counts, strict=True))
-    flat = zip(chain.from_iterable(truths), repeated, strict=True)
-    pair_numbers = np.array([pairs.setdefault(pair, len(pairs)) for pair in flat])
-    items = cache(partial(split_items, convention=convention))
-    by_pair = np.array(
-        [
-            [set_score(items(truth), items(prediction), limit) for limit in metrics.values()]
-            for truth, prediction in pairs
-        ]
-    )
-    by_human = by_pair[pair_numbers].T  # (metrics, human answers)
-    starts = list(accumulate(counts[:-1], initial=0))
-    scores.update(zip(metrics, np.add.reduceat(by_human, starts, axis=1) / counts, strict=True))
-    if max(counts) > 1:
-        best = np.maximum.reduceat(by_human, starts, axis=1)
+    by_human = _scores_by_human(answers, convention, list(metrics.values()))
+    means = np.add.reduceat(by_human, answers.starts, axis=1) / answers.counts
+    scores.update(zip(metrics, means, strict=True))
+    if answers.counts.max() > 1:
+        best = np.maximum.reduceat(by_human, answers.starts, axis=1)
         scores.update(zip((f"min_consensus_{name}" for name in metrics), best, strict=True))
     return scores
 
 
+def _scores_by_human(answers: Answers, convention: Convention, thresholds: list[float]) -> Floats:
+    """(thresholds, human answers). Answers repeat a great deal, so each pair is scored once."""
+    size = len(answers.texts)
+    pairs, uses = np.unique_inverse(answers.human * size + answers.predicted.repeat(answers.counts))
+    items = cache(lambda number: split_items(answers.texts[number], convention))
+    by_pair = [
+        set_scores(items(pair // size), items(pair % size), thresholds) for pair in pairs.tolist()
+    ]
+    return np.array(by_pair, np.float64)[uses].T
+
+
 def commonest(answers: Sequence[str]) -> str:
     """The answer that most people gave; in a tie, the first of them."""
+    if 2 * answers.count(answers[0]) >= len(answers):
+        return answers[0]
     return max(dict.fromkeys(answers), key=answers.count)

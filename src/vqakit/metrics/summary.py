@@ -1,7 +1,6 @@
 """From each question's scores to the figures that are printed: means, intervals and breakdowns."""
 
-from collections import Counter
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from typing import Any
@@ -12,13 +11,8 @@ from vqakit.data import Example
 from vqakit.data.question_types import answer_type, question_type
 from vqakit.errors import VqaError
 from vqakit.metrics.conventions import Convention, split_items
-from vqakit.metrics.uncertainty import (
-    Floats,
-    Indices,
-    intervals,
-    paired_p_values,
-    sums_by_group,
-)
+from vqakit.metrics.groups import Answers, Floats, Indices, numbered, sums_by_group
+from vqakit.metrics.uncertainty import intervals, paired_p_values
 from vqakit.metrics.vqa_scorer import official_rounding
 
 type Summary = dict[str, Any]
@@ -68,8 +62,8 @@ def metric_title(key: str) -> str:
 def summarise(graded: Graded, total: int, convention: Convention) -> Summary:
     """Scores in percent. `total` is how many questions the data has."""
     examples, table = graded.examples, graded.table
-    _, images = _numbered(example.image_name for example in examples)
-    _, classes = _numbered(_classes(examples, convention))
+    _, images = numbered(example.image_name for example in examples)
+    classes = _classes(examples, convention)
     class_means = sums_by_group(table, classes) / np.bincount(classes)
     answered = np.fromiter(map(bool, graded.answers), bool)
     bounds = 100 * intervals(table, images)
@@ -97,7 +91,7 @@ def compare(baseline: Graded, other: Graded) -> Summary:
         raise VqaError(f"{baseline.name} and {other.name} have no question in common.")
     metrics = [metric for metric in baseline.scores if metric in other.scores]
     gaps = np.array([other.scores[name][there] - baseline.scores[name][here] for name in metrics])
-    _, images = _numbered(baseline.examples[index].image_name for index in here.tolist())
+    _, images = numbered(baseline.examples[index].image_name for index in here.tolist())
     ranges = 100 * intervals(gaps, images, lowest=-1)
     columns = metrics, 100 * gaps, ranges, paired_p_values(gaps, images)
     return {"count": len(here)} | {
@@ -108,7 +102,7 @@ def compare(baseline: Graded, other: Graded) -> Summary:
 
 def _breakdown(graded: Graded, labels: Iterable[str]) -> dict[str, Summary]:
     """The commonest label comes first."""
-    names, groups = _numbered(labels)
+    names, groups = numbered(labels)
     counts = np.bincount(groups)
     means = sums_by_group(graded.table, groups) / counts
     return {
@@ -117,19 +111,14 @@ def _breakdown(graded: Graded, labels: Iterable[str]) -> dict[str, Summary]:
     }
 
 
-def _numbered[T: Hashable](labels: Iterable[T]) -> tuple[list[T], Indices]:
-    numbers: dict[T, int] = {}
-    groups = np.array([numbers.setdefault(label, len(numbers)) for label in labels], np.intp)
-    return list(numbers), groups
-
-
-def _classes(examples: Sequence[Example], convention: Convention) -> Iterable[Hashable]:
+def _classes(examples: Sequence[Example], convention: Convention) -> Indices:
     """A question's class is its answer: of several, the confident one commonest in the data."""
-    uses = Counter(chain.from_iterable(example.answers for example in examples))
-    for example in examples:
-        answers: Sequence[str] = example.answers
-        if example.answer_confidences and "yes" in example.answer_confidences:
-            pairs = zip(answers, example.answer_confidences, strict=True)
-            answers = [answer for answer, confidence in pairs if confidence == "yes"]
-        answer = max(answers, key=uses.__getitem__)
-        yield tuple(split_items(answer, convention)) if convention == "table" else answer
+    texts, human, counts, starts, _ = Answers.of([example.answers for example in examples])
+    stated = (example.answer_confidences or ("",) * len(example.answers) for example in examples)
+    confident = np.fromiter(map("yes".__eq__, chain.from_iterable(stated)), bool)
+    merit = np.bincount(human)[human] + len(human) * confident
+    best = np.flatnonzero(merit == np.maximum.reduceat(merit, starts).repeat(counts))
+    chosen = human[best[np.searchsorted(best, starts)]]  # the first of each question's best
+    if convention == "table":
+        chosen = numbered(tuple(split_items(text, convention)) for text in texts)[1][chosen]
+    return np.unique_inverse(chosen).inverse_indices

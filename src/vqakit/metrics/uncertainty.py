@@ -6,19 +6,13 @@ The draws are seeded: the same scores always give the same interval.
 from collections.abc import Iterator
 
 import numpy as np
-from numpy.typing import NDArray
 
-type Floats = NDArray[np.float64]
-type Indices = NDArray[np.intp]
+from vqakit.metrics.groups import Floats, Indices, sums_by_group
 
 DRAWS = 2000
 _TAIL = 0.025
 _CELLS_AT_ONCE = 1 << 19
-
-
-def sums_by_group(scores: Floats, groups: Indices) -> Floats:
-    """(metrics, questions) to (metrics, groups), given each question's group number."""
-    return np.array([np.bincount(groups, weights=row) for row in scores], dtype=np.float64)
+_MOST_UNITS = 4096
 
 
 def intervals(scores: Floats, images: Indices, lowest: float = 0) -> Floats:
@@ -32,7 +26,7 @@ def intervals(scores: Floats, images: Indices, lowest: float = 0) -> Floats:
 
 
 def _bootstrap(scores: Floats, images: Indices) -> Floats:
-    sums = sums_by_group(np.vstack([scores, np.ones(len(images))]), images)
+    sums = sums_by_group(np.vstack([scores, np.ones(len(images))]), _units(images))
     size = sums.shape[1]
     random = np.random.default_rng(0)
     totals = []
@@ -42,6 +36,17 @@ def _bootstrap(scores: Floats, images: Indices) -> Floats:
         totals.append(times_picked @ sums.T)
     drawn = np.vstack(totals)  # (draws, metrics + 1)
     return np.quantile(drawn[:, :-1] / drawn[:, -1:], [_TAIL, 1 - _TAIL], axis=0)
+
+
+def _units(images: Indices) -> Indices:
+    """Very many images are dealt at random into packs, which are resampled whole.
+
+    That keeps the variance, and moves an interval less than another seed would.
+    """
+    count = int(images.max()) + 1
+    if count <= _MOST_UNITS:
+        return images
+    return np.random.default_rng(0).permutation(count)[images] % _MOST_UNITS
 
 
 def paired_p_values(differences: Floats, images: Indices) -> Floats:

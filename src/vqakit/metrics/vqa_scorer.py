@@ -2,12 +2,15 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from decimal import ROUND_HALF_UP, Decimal
 from functools import cache, lru_cache
 from importlib.resources import files
 
+import numpy as np
+
 from vqakit.metrics.conventions import check_answers
+from vqakit.metrics.groups import Answers, Floats, Indices, numbered
 
 _DIGIT_COMMA_DIGIT = re.compile(r"[0-9],[0-9]")
 _FULL_STOP = re.compile(r"\.(?![0-9])")
@@ -16,19 +19,30 @@ _MOST_FULL_STOPS = 32  # the official script passes re.UNICODE where the count b
 
 def vqa_accuracy(answers: Sequence[str], prediction: str) -> float:
     """One question's score against its (usually ten) human answers, from 0 to 1."""
-    return agreement(check_answers(answers, prediction), prediction)
+    answers = check_answers(answers, prediction)
+    # Where people agree to the letter, the official script normalises nothing.
+    form = _trimmed if len(set(map(_trimmed, answers))) == 1 else normalised
+    return _credit(list(map(form, answers)).count(form(prediction)), len(answers))
 
 
-def agreement(answers: Sequence[str], prediction: str) -> float:
-    """`vqa_accuracy` of checked input."""
-    people = len(answers)
-    if len(set(map(_trimmed, answers))) == 1:  # the official script then normalises nothing
-        matches = people * (_trimmed(answers[0]) == _trimmed(prediction))
-    else:
-        matches = list(map(normalised, answers)).count(normalised(prediction))
-    # Each person is left out in turn, and three matches among the rest earn full marks.
-    credit = matches * min(3, matches - 1) + (people - matches) * min(3, matches)
-    return credit / (3 * people)
+def vqa_accuracies(answers: Answers) -> Floats:
+    """`vqa_accuracy` of many questions at once."""
+
+    def matches(form: Callable[[str], str]) -> Indices:
+        _, forms = numbered(map(form, answers.texts))
+        same = forms[answers.human] == forms[answers.predicted].repeat(answers.counts)
+        return np.add.reduceat(same, answers.starts, dtype=np.intp)
+
+    trimmed = numbered(map(_trimmed, answers.texts))[1][answers.human]
+    lowest, highest = (end.reduceat(trimmed, answers.starts) for end in (np.minimum, np.maximum))
+    found = np.where(lowest == highest, matches(_trimmed), matches(normalised))
+    return np.fromiter(map(_credit, found.tolist(), answers.counts.tolist(), strict=True), float)
+
+
+@cache
+def _credit(matches: int, people: int) -> float:
+    """Each person is left out in turn, and three matches among the rest earn full marks."""
+    return (matches * min(3, matches - 1) + (people - matches) * min(3, matches)) / (3 * people)
 
 
 def official_rounding(percent: float) -> float:
@@ -36,7 +50,7 @@ def official_rounding(percent: float) -> float:
     return float(Decimal(f"{percent:.9f}").quantize(Decimal("0.01"), ROUND_HALF_UP))
 
 
-@lru_cache(maxsize=1 << 18)
+@lru_cache(maxsize=1 << 16)
 def normalised(answer: str) -> str:
     """An answer without the punctuation, case, articles and number words that VQA ignores."""
     punctuation, replacements = _tables()
@@ -50,7 +64,6 @@ def normalised(answer: str) -> str:
     return " ".join(filter(None, [replacements.get(word, word) for word in words]))
 
 
-@lru_cache(maxsize=1 << 18)
 def _trimmed(answer: str) -> str:
     return answer.replace("\n", " ").replace("\t", " ").strip()
 

@@ -47,6 +47,8 @@ class _Sense(NamedTuple):
 
 def similarities(first: str, second: str) -> tuple[float, float]:
     """The best similarity of any two senses: from `first` to `second`, and the other way."""
+    if " " in first or " " in second:  # WordNet joins words with underscores
+        return 0.0, 0.0
     if first > second:
         return _similarities(second, first)[::-1]
     return _similarities(first, second)

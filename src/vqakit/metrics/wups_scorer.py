@@ -35,7 +35,7 @@ def wups(
     if consensus not in {"average", "min"}:
         raise VqaError(f'The consensus is "average" or "min", not {consensus!r}.')
     predicted = split_items(prediction)
-    scores = [set_score(split_items(text), predicted, threshold) for text in truths]
+    scores = [set_scores(split_items(text), predicted, [threshold])[0] for text in truths]
     return fmean(scores) if consensus == "average" else max(scores)
 
 
@@ -51,20 +51,31 @@ def check_threshold(threshold: object) -> None:
         raise VqaError(f"A WUPS threshold is from 0 to 1, not {threshold!r}.")
 
 
-def set_score(truth: Sequence[str], prediction: Sequence[str], threshold: float) -> float:
+def set_scores(
+    truth: Sequence[str], prediction: Sequence[str], thresholds: Sequence[float]
+) -> list[float]:
     """The lesser of how well the prediction's items are in the truth, and the other way round."""
     if set(truth) == set(prediction):
-        return 1.0
-    if threshold == EXACT:
-        return 0.0
-    return min(_membership(prediction, truth, threshold), _membership(truth, prediction, threshold))
-
-
-def _membership(items: Sequence[str], others: Sequence[str], threshold: float) -> float:
+        return [1.0] * len(thresholds)
+    if max(thresholds) == EXACT:  # no need to load WordNet
+        return [0.0] * len(thresholds)
     # Weighting keeps the order of similarities, so it can follow the maximum.
-    closest = [
+    there, back = _closest(prediction, truth), _closest(truth, prediction)
+    if 0 in there or 0 in back:
+        return [0.0] * len(thresholds)
+    return [
+        0.0 if limit == EXACT else min(_weighted(there, limit), _weighted(back, limit))
+        for limit in thresholds
+    ]
+
+
+def _closest(items: Sequence[str], others: Sequence[str]) -> list[float]:
+    return [
         max([similarities(item, other)[0] for other in others])
         for item in items
         if item not in others
     ]
+
+
+def _weighted(closest: list[float], threshold: float) -> float:
     return prod([w if w >= threshold else _BELOW_THRESHOLD_WEIGHT * w for w in closest], start=1.0)
