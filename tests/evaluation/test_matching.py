@@ -1,7 +1,7 @@
 import pytest
 
 from tests.evaluation.swatches import ANSWERS, ROWS, write_csv, write_json, write_vqa
-from vqakit import VqaError, read_dataset
+from vqakit import VqaError, read_dataset, score
 from vqakit.evaluation.matching import match
 
 PREDICTED = [
@@ -47,6 +47,12 @@ def test_a_sorted_and_resaved_table(table, tmp_path, name):
     header = ("Image Name", "Question", "Answer", "Prediction")
     out = write_csv(tmp_path / "out.csv", [header, (), *sorted(rows)], ["Run 3"], delimiter=";")
     assert matched(table, out) == ANSWERS
+
+
+def test_accents_match_however_they_are_stored(tmp_path):
+    table = write_csv(tmp_path / "data.csv", [("caf\xe9.jpg", "A caf\xe9?", "caf\xe9")])
+    out = write_csv(tmp_path / "out.csv", [("cafe\u0301.jpg", "A cafe\u0301?", "cafe\u0301")])
+    assert score(table, out)["accuracy"] == 100
 
 
 def test_images_alone_tell_rows_apart_where_each_has_one_question(tmp_path):

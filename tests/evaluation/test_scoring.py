@@ -80,8 +80,11 @@ def test_files_of_one_name_are_told_apart(table, model, tmp_path):
 
 def test_predictions_are_not_taken_for_their_own_truth(model, tmp_path):
     predict(write_vqa(tmp_path), out := tmp_path / "out.csv", model=model)
-    with pytest.raises(VqaError, match="its own predictions"):
+    with pytest.raises(VqaError, match="is a file of predictions"):
         score(out, out)
+    with pytest.raises(VqaError, match="is a file of predictions"):
+        evaluate(out, model=model)
+    assert score(out, out, columns="answer=answer")["accuracy"] == 100
     assert score(out, out, columns="answer=truth")["vqa_accuracy"] == 53.33
 
 

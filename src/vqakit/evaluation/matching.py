@@ -1,6 +1,7 @@
 """Which prediction is for which question: by id, else by image and question, else by position."""
 
 import os
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -185,4 +186,4 @@ def _described(image: str, question: str) -> str:
 
 
 def _question_key(question: str) -> str:
-    return "".join(question.casefold().split())
+    return "".join(unicodedata.normalize("NFKC", question).casefold().split())

@@ -81,7 +81,7 @@ def _positions(table: Table) -> dict[str, int]:
     keys = [column_key(name) for name in table.header]
     best = {role: next((n for n in names if n in keys), None) for role, names in _NAMES.items()}
     if not keys:
-        raise VqaError(f"{table.path} has no predictions.")
+        raise VqaError(f"{table.path} has no predictions: rows or objects with an answer.")
     if not best["answer"]:
         raise VqaError(
             f"{table.path} has no column called answer or prediction. "

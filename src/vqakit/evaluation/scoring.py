@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
 from vqakit.data import Dataset
+from vqakit.data.columns import parse_columns
 from vqakit.data.request import check_limit
 from vqakit.errors import VqaError
 from vqakit.evaluation.arguments import Data, PathLike, Reading, as_dataset, as_output
@@ -56,10 +57,10 @@ def score(
     dataset = as_dataset(data, **reading)
     if not dataset.has_answers:
         dataset.check_answers()
+    _check_truth_is_clear(data, dataset, reading)
     page = _report_path(report, dataset)
     total = min(len(dataset), limit or len(dataset))
     sources = [predictions, *others]
-    _check_not_their_own_truth(dataset, sources)
     graded = [
         _grade(name, dataset, match(dataset, source, total), thresholds)
         for name, source in zip(_names(sources), sources, strict=True)
@@ -89,6 +90,7 @@ def evaluate(
     thresholds = _all_thresholds(thresholds)
     dataset = as_dataset(data, limit, **reading)
     dataset.check_answers()
+    _check_truth_is_clear(data, dataset, reading)
     page = _report_path(report, dataset)
     found: list[Prediction] = []
     answer_all(dataset, model, device, precision, 1, choices, min_confidence, out=out, keep=found)
@@ -97,17 +99,13 @@ def evaluate(
     return _conclude(dataset, [graded], len(dataset), page, per_question)
 
 
-def _check_not_their_own_truth(dataset: Dataset, sources: Sequence[Predictions]) -> None:
-    """Read as data, what `predict` wrote has the model's answers for answers, and scores 100."""
-    if {"truth", "abstained"} <= set(dataset.extra_columns) and any(
-        Path(source).expanduser().resolve() == file.resolve()
-        for source in sources
-        if isinstance(source, str | os.PathLike)
-        for file in dataset.files
-    ):
+def _check_truth_is_clear(data: Data, dataset: Dataset, reading: Reading) -> None:
+    """Read as data, what `predict` wrote would have a model's answers for the truth."""
+    chosen = isinstance(data, Dataset) or "answer" in parse_columns(reading.get("columns"))
+    if not chosen and {"truth", "abstained"} <= set(dataset.extra_columns):
         raise VqaError(
-            f"{dataset.name} would be scored against its own predictions. "
-            "Give the original data first, or add --columns answer=truth."
+            f"{dataset.name} is a file of predictions. Give the original data first, or say which "
+            "column is the truth: --columns answer=truth, or answer=answer for that model's."
         )
 
 
