@@ -8,11 +8,17 @@ from vqakit.data.rows import Table, column_key
 from vqakit.errors import VqaError
 
 # Each role's usual names, best first, as `column_key` writes them.
+_PICTURE = ("image", "img", "photo", "picture", "pic")
+_FILE = ("", "path", "file", "filename", "filepath", "name")
 _USUAL = {
-    "image": (
-        "image imagepath imagefile imagefilename filename filepath imagename img imgpath imgfile "
-        "imgname photo photopath photofile photoname picture images file path "
-        "imageid imgid photoid imageurl"
+    "image": " ".join(
+        [
+            *(f"image{ending}" for ending in _FILE[:-1]),
+            "filename filepath",
+            *(word + ending for word in _PICTURE for ending in _FILE),
+            "images photos file path",
+            *(word + ending for ending in ("id", "number", "url") for word in _PICTURE),
+        ]
     ),
     "question": "question questiontext questions query prompt q",
     "answer": (
@@ -25,6 +31,7 @@ _USUAL = {
     "choices": "choices multiplechoices options",
     "split": "split",
 }
+USUAL_NAMES = {role: tuple(names.split()) for role, names in _USUAL.items()}
 _REQUIRED = ("image", "question")
 _NUMBERED_ANSWER = re.compile(r"answer\d+")
 
@@ -98,5 +105,5 @@ def _candidates(role: str, header: Sequence[str], named: Mapping[str, str]) -> l
     keys = [column_key(name) for name in header]
     # A lone "a" is the answer beside "q", but elsewhere the first of the options A, B, C and D.
     taken = {*map(column_key, named.values()), *(["a"] if "b" in keys else [])}
-    best = next((key for key in _USUAL[role].split() if key in keys and key not in taken), None)
+    best = next((key for key in USUAL_NAMES[role] if key in keys and key not in taken), None)
     return [position for position, key in enumerate(keys) if key == best]

@@ -56,7 +56,7 @@ def _is_daquar(path: Path) -> bool:
     if path.suffix.lower() not in {".txt", ""}:
         return False
     start = [text for _, text in _lines(path, 3)]
-    return _is_triple(start) or any(_IMAGE.search(text) and text[-1] == "?" for text in start[:1])
+    return _is_triple(start) or any(_IMAGE.search(text) and "?" in text for text in start[:1])
 
 
 def _is_triple(start: list[str]) -> bool:
@@ -65,7 +65,7 @@ def _is_triple(start: list[str]) -> bool:
 
 def _lines(path: Path, limit: int | None = None) -> list[tuple[int, str]]:
     with reading(path), path.open(encoding="utf-8-sig") as file:
-        stripped = enumerate(map(str.strip, file), 1)
+        stripped = enumerate((line.replace("\N{NBSP}", " ").strip() for line in file), 1)
         return list(islice(((number, text) for number, text in stripped if text), limit))
 
 

@@ -17,11 +17,13 @@ from vqakit.storage import cache_folder
 class EmbeddedPictures:
     """Parquet can only be read in order, so pictures are copied to a scratch file as they pass.
 
-    That gives random access without holding them in memory. Other names are left to `on_disk`.
+    That gives random access without holding them in memory.
     """
 
-    def __init__(self, on_disk: Pictures) -> None:
-        self._on_disk = on_disk
+    #: Finds the other names. Set once the rows are read, as they decide the split and its folder.
+    on_disk: Pictures
+
+    def __init__(self) -> None:
         self._digests: dict[str, str] = {}
         self._columns: dict[Path, int] = {}
         self._spans: dict[str, tuple[int, int]] = {}
@@ -38,7 +40,7 @@ class EmbeddedPictures:
 
     def get(self, image_name: str) -> Path | bytes:
         if (digest := self._digests.get(image_name)) is None:
-            return self._on_disk.get(image_name)
+            return self.on_disk.get(image_name)
         with self._lock:
             while digest not in self._spans:
                 passing, content = next(self._stream, ("", b""))
@@ -51,7 +53,7 @@ class EmbeddedPictures:
             return self._scratch.read(size)
 
     def check(self, examples: list[Example]) -> None:
-        self._on_disk.check([e for e in examples if e.image_name not in self._digests])
+        self.on_disk.check([e for e in examples if e.image_name not in self._digests])
 
     @cached_property
     def _stream(self) -> Iterator[tuple[str, bytes]]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, Protocol
 
-from vqakit.data.problems import raise_problems
+from vqakit.data.problems import NoPictures, list_problems
 from vqakit.errors import VqaError
 
 
@@ -90,8 +90,23 @@ class Dataset:
                 "vqa": " They are in the annotations file, which test splits do not have.",
             }
             raise VqaError(f"{what} has no answers.{hints.get(self.convention, '')}")
+        if not all(example.answers for example in self.examples):
+            raise VqaError("\n".join(self.faults()))
+
+    def faults(self) -> Iterator[str]:
+        """A list of the gaps among the answers, and one of those among the pictures.
+
+        Data that has no answers at all, or no pictures at all, is taken to need none.
+        """
         unanswered = [f"{e.place}: {e.question!r}" for e in self.examples if not e.answers]
-        raise_problems("Questions without an answer", unanswered)
+        if 0 < len(unanswered) < len(self):
+            yield list_problems("Questions without an answer to score or learn from", unanswered)
+        try:
+            self.check_images()
+        except NoPictures:
+            return
+        except VqaError as error:
+            yield str(error)
 
     def check_output(self, path: Path) -> None:
         """Raise `VqaError` if writing to `path` would replace one of the data's own files."""

@@ -10,11 +10,13 @@ from itertools import product
 from pathlib import Path
 
 from vqakit.data.example import Example
-from vqakit.data.problems import raise_problems
+from vqakit.data.problems import NoPictures, list_problems
 from vqakit.errors import VqaError
 
 # 42 stands for 0042.jpg, whose zeros a spreadsheet drops, and for COCO's file of that id.
 _NUMBERED = re.compile(r"(?:coco_[a-z]+\d{4}_)?0*(\d+)")
+# COCO 2017 has the same pictures as COCO 2014, named by the twelve digits alone.
+_COCO_PREFIX = re.compile(r"^coco_[a-z]+\d{4}_(?=\d{12})")
 
 
 def image_files(folder: Path, *, deep: bool = True) -> Iterator[tuple[Path, str]]:
@@ -59,7 +61,8 @@ class PictureFolders:
         if images:
             return cls([], [images])
         beside = list(dict.fromkeys(folders))
-        found = [_subfolders(folder).get(name) for folder in beside for name in ("images", *usual)]
+        names = dict.fromkeys(map(_fold, ("images", *usual)))
+        found = [inside.get(name) for inside in map(_subfolders, beside) for name in names]
         return cls(beside, [folder for folder in found if folder])
 
     def get(self, image_name: str) -> Path:
@@ -81,7 +84,12 @@ class PictureFolders:
                 if _differ_in_folder(name, rival):
                     faults[name] = f"{name!r} and {rival!r} cannot both be {paths[0]}"
         problems = [f"{e.place}: {fault}" for e in examples if (fault := faults[e.image_name])]
-        raise_problems("Questions whose image cannot be found", problems, self._advice())
+        if problems:
+            found = not all(faults.values()) or any(self._index(*root) for root in self._roots)
+            title = "Questions whose image cannot be found"
+            raise (VqaError if found else NoPictures)(
+                list_problems(title, problems, self._advice())
+            )
 
     def _fault(self, image_name: str, paths: list[Path]) -> str:
         if paths:
@@ -102,7 +110,7 @@ class PictureFolders:
                 return [root / written]
         *folders, name = map(_fold, parts)
         places = [(folder, False) for folder in self._named_folders(folders)] + self._roots
-        for key in (name, f"#{name.lstrip('0') or '0'}"):
+        for key in (name, f"#{name.lstrip('0') or '0'}", _COCO_PREFIX.sub("", name)):
             found = {
                 parent / file
                 for root, deep in places

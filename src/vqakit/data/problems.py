@@ -9,15 +9,22 @@ from vqakit.errors import VqaError
 MOST_PROBLEMS_SHOWN = 200
 
 
-def raise_problems(title: str, problems: Sequence[str], advice: str = "") -> None:
-    """Raise one `VqaError` that lists the problems, if there are any."""
-    if not problems:
-        return
+class NoPictures(VqaError):
+    """The folders hold no picture at all, as may be meant: scoring needs none."""
+
+
+def list_problems(title: str, problems: Sequence[str], advice: str = "") -> str:
     lines = [f"{title} ({len(problems):,}):"]
     lines += [f"  {problem}" for problem in problems[:MOST_PROBLEMS_SHOWN]]
     if len(problems) > MOST_PROBLEMS_SHOWN:
         lines.append(f"  and {len(problems) - MOST_PROBLEMS_SHOWN:,} more")
-    raise VqaError("\n".join([*lines, advice] if advice else lines))
+    return "\n".join([*lines, advice] if advice else lines)
+
+
+def raise_problems(title: str, problems: Sequence[str], advice: str = "") -> None:
+    """Raise one `VqaError` that lists the problems, if there are any."""
+    if problems:
+        raise VqaError(list_problems(title, problems, advice))
 
 
 @contextmanager

@@ -28,6 +28,11 @@ def usual_split(name: str) -> str | None:
     return word if word in _ORDER else _SYNONYMS.get(word)
 
 
+def split_spellings(split: str) -> list[str]:
+    """The names that a folder of this split may have."""
+    return [split, *(word for word, usual in _SYNONYMS.items() if usual == split)]
+
+
 def split_in_name(stem: str) -> str | None:
     """The split that a file's name mentions, as in `data_train` or `test-00000-of-00004`."""
     words = re.findall(r"test[-_]dev|[a-z]+", stem.lower())

@@ -1,5 +1,6 @@
 """The tables in a folder or workbook, sorted into splits."""
 
+import logging
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
@@ -12,7 +13,9 @@ from vqakit.data.request import split_in_name, usual_split
 from vqakit.data.rows import TABLE_SUFFIXES, Table, read_tables
 from vqakit.errors import VqaError
 
-_SHARD = re.compile(r"-\d+-of-\d+(-[0-9a-f]+)?$|^\d+$")
+_SHARD = re.compile(r"-\d+-of-(?P<total>\d+)(-[0-9a-f]+)?$|^\d+$")
+
+_log = logging.getLogger(__name__)
 
 
 def _table_files(source: Path) -> list[Path]:
@@ -53,6 +56,13 @@ def table_splits(source: Path, named: Mapping[str, str]) -> dict[str, list[Table
         label = (tables[0].sheet and split_in_name(name)) or _split_of(tables[0].path, source)
         rivals[label or (path.stem if alone else name)].append(tables)
     return {label: _best(label, claims) for label, claims in rivals.items()}
+
+
+def note_missing_shards(source: Path, shards: list[Table]) -> None:
+    """People fetch a few shards on purpose, but a download may also have stopped."""
+    name = _SHARD.search(shards[0].path.stem)
+    if source.is_dir() and name and len(shards) < (total := int(name["total"] or 0)):
+        _log.warning("%s has only %d of the %d shards of this split.", source, len(shards), total)
 
 
 def _split_of(path: Path, source: Path) -> str | None:

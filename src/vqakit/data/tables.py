@@ -13,11 +13,11 @@ from vqakit.data.columns import Layout, find_layout
 from vqakit.data.embedded import EmbeddedPictures
 from vqakit.data.example import Dataset, Example
 from vqakit.data.pictures import PictureFolders
-from vqakit.data.problems import raise_problems
-from vqakit.data.request import Request, usual_split
+from vqakit.data.problems import list_problems, raise_problems
+from vqakit.data.request import Request, split_spellings, usual_split
 from vqakit.data.rows import Cell, Embedded, Table, cell_text
 from vqakit.data.rows.table import to_cell
-from vqakit.data.table_splits import table_splits
+from vqakit.data.table_splits import note_missing_shards, table_splits
 from vqakit.errors import VqaError
 
 _EVERY_ROW = "all"
@@ -34,10 +34,9 @@ def read_table_dataset(request: Request, named: Mapping[str, str]) -> Dataset:
     if not by_column:
         part = request.choose(splits, lambda name: _has_answers(splits[name][0], named))
         tables = splits[part]
+    note_missing_shards(request.source, tables)
     layouts = [find_layout(table, named) for table in tables]
-    folders = [tables[0].path.parent, *([request.source] if request.source.is_dir() else [])]
-    pictures = EmbeddedPictures(PictureFolders.near(folders, request.images, part))
-
+    pictures = EmbeddedPictures()
     problems: list[str] = []
     rows = (
         example
@@ -45,12 +44,17 @@ def read_table_dataset(request: Request, named: Mapping[str, str]) -> Dataset:
         for example in _examples(table, layout, pictures, problems)
     )
     examples = list(islice(rows, None if by_column else request.limit))
-    raise_problems("Bad rows", problems)
     split = part if len(splits) > 1 or usual_split(part) else None
     if by_column:
         column = tables[0].header[layouts[0].roles["split"]]
-        split, examples = _split_by_column(request, examples, column)
-    return Dataset(
+        try:
+            split, examples = _split_by_column(request, examples, column)
+        except VqaError:
+            if not problems:  # else the split may be among the bad rows
+                raise
+    folders = [tables[0].path.parent, *([request.source] if request.source.is_dir() else [])]
+    pictures.on_disk = PictureFolders.near(folders, request.images, *split_spellings(split or part))
+    dataset = Dataset(
         name=str(request.source),
         split=split,
         convention="table",
@@ -59,6 +63,9 @@ def read_table_dataset(request: Request, named: Mapping[str, str]) -> Dataset:
         files=tuple(table.path for shards in splits.values() for table in shards),
         extra_columns=tuple(dict.fromkeys(name for layout in layouts for name in layout.extras)),
     )
+    if problems:
+        raise VqaError("\n".join([list_problems("Bad rows", problems), *dataset.faults()]))
+    return dataset
 
 
 def _has_answers(table: Table, named: Mapping[str, str]) -> bool:

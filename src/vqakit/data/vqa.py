@@ -4,9 +4,11 @@ import codecs
 import os
 import re
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
@@ -169,19 +171,12 @@ def _decode[T](path: Path, layout: type[T]) -> T:
             raise VqaError(f"{path} is not a whole VQA file: {error}.") from None
 
 
-def _truths(path: Path) -> dict[int | str, _Truth]:
+def _truths(path: Path, only: Collection[int | str] | None) -> dict[int | str, _Truth]:
+    """With `only`, it stops once it has those questions."""
     decode = msgspec.json.Decoder(_Annotation, strict=False).decode
-    # Answers and types repeat endlessly: keep one copy of each.
-    words: dict[str, str] = {}
-    tuples: dict[tuple[str, ...], tuple[str, ...]] = {}
-    word = words.setdefault
-
-    def shared(texts: tuple[str, ...]) -> tuple[str, ...]:
-        if (known := tuples.get(texts)) is None:
-            known = tuple(map(word, texts, texts, strict=True))
-            tuples[known] = known
-        return known
-
+    # Answers, types and confidences repeat endlessly: keep one copy of each.
+    copies: dict[Any, Any] = {}
+    shared = copies.setdefault
     truths: dict[int | str, _Truth] = {}
     problems = []
     for number, raw in enumerate(_decode(path, _Annotations).annotations, 1):
@@ -190,15 +185,19 @@ def _truths(path: Path) -> dict[int | str, _Truth]:
         except (msgspec.DecodeError, UnicodeDecodeError) as error:
             problems.append(f"{path}, annotation {number}: {error}")
             continue
+        if only and entry.question_id not in only:
+            continue
         if entry.question_id in truths:
             problems.append(f"{path}, annotation {number}: question {entry.question_id} again")
         confidences = tuple([answer.answer_confidence for answer in entry.answers])
         truths[entry.question_id] = (
-            shared(tuple([answer.answer for answer in entry.answers])),
-            entry.question_type and word(entry.question_type, entry.question_type),
-            entry.answer_type and word(entry.answer_type, entry.answer_type),
-            shared(confidences) if any(confidences) else None,
+            tuple([shared(answer.answer, answer.answer) for answer in entry.answers]),
+            shared(entry.question_type, entry.question_type),
+            shared(entry.answer_type, entry.answer_type),
+            shared(confidences, confidences) if any(confidences) else None,
         )
+        if only and len(truths) == len(only):
+            break
     raise_problems("Bad annotations", problems)
     return truths
 
@@ -210,7 +209,7 @@ def _examples(
     origin = f"{file.path}, question"
     uses = Counter(question.question_id for question in questions)
     raise_problems("Repeated ids", [f"{origin} {id_}" for id_, count in uses.items() if count > 1])
-    truths = _truths(annotations.path) if annotations else {}
+    truths = _truths(annotations.path, uses if limit else None) if annotations else {}
     image_name = cache(lambda image_id: f"{prefix}_{image_id:012d}")
     examples = []
     for entry in questions:

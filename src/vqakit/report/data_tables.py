@@ -4,15 +4,13 @@ from collections.abc import Iterator
 
 from vqakit.metrics.summary import metric_title
 from vqakit.report.data_stats import Stats
-from vqakit.report.score_tables import Table, _aligned
+from vqakit.report.score_tables import Table, aligned
 
 _ROWS_PRINTED = 10
 
 
 def as_plain_text(stats: Stats) -> str:
-    tables = list(_tables(stats))
-    first_width = max(len(row[0]) for table in tables for row in (table.header, *table.rows))
-    return "\n\n".join(_aligned(table, first_width) for table in tables)
+    return aligned(list(_tables(stats)))
 
 
 def _tables(stats: Stats) -> Iterator[Table]:

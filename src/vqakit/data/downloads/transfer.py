@@ -43,6 +43,8 @@ def _request(address: str, part: Path, item: Item) -> None:
         if not reply.is_success:
             raise VqaError(f"the server answered {reply.status_code} {reply.reason_phrase}")
         resumed = reply.status_code == httpx2.codes.PARTIAL_CONTENT
+        if resumed and not reply.headers.get("Content-Range", "").startswith(f"bytes {start}-"):
+            raise Damaged("the server sent another part of it than was asked for")
         blocks = reply.iter_bytes()
         first = next(blocks, b"")
         # Before the file is opened: a Wi-Fi login page must not cost the gigabytes already here.

@@ -9,6 +9,7 @@ from vqakit.data.problems import reading
 from vqakit.data.rows.table import RawRow, Table, column_key, to_cell
 from vqakit.errors import VqaError
 
+_SNIFFED_CHARACTERS = 100
 # Numbers keep their spelling. NaN is how pandas writes an empty cell.
 _decode = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None).decode
 
@@ -16,6 +17,12 @@ type _Records = Callable[[], Iterator[tuple[int, object]]]
 
 
 def read_json_lines(path: Path) -> Table:
+    with reading(path), path.open(encoding="utf-8-sig") as file:
+        is_one_list = file.read(_SNIFFED_CHARACTERS).lstrip().startswith("[")
+    return read_json(path) if is_one_list else _by_line(path)
+
+
+def _by_line(path: Path) -> Table:
     return _table(path, f"{path}, line", partial(_lines, path))
 
 
@@ -26,7 +33,7 @@ def read_json(path: Path) -> Table:
         document = _decode(text)
     except json.JSONDecodeError as error:
         if error.msg == "Extra data":  # Hugging Face writes JSON Lines under this suffix
-            return read_json_lines(path)
+            return _by_line(path)
         raise VqaError(f"{path}, line {error.lineno}: not valid JSON ({error.msg}).") from None
     except RecursionError:
         raise VqaError(f"{path} is nested too deeply to be a table.") from None
@@ -45,15 +52,20 @@ def _lines(path: Path) -> Iterator[tuple[int, object]]:
 
 
 def _records_in(document: object, path: Path) -> list[object]:
-    """A list of objects: bare, under some key, or stored by column as pandas does by default."""
+    """A list of objects: bare, under some key, keyed by id, or stored by column."""
     if isinstance(document, list):
         return document
     if not isinstance(document, dict):
         raise VqaError(f"{path} must hold a list of objects, one for each question.")
-    if all(isinstance(column, dict) for column in document.values()):
-        labels = dict.fromkeys(label for column in document.values() for label in column)
+    values = list(document.values())
+    if all(isinstance(value, dict) for value in values):
+        if values and _asks(values[0]):
+            return values
+        labels = dict.fromkeys(label for column in values for label in column)
         return [{name: cells.get(label) for name, cells in document.items()} for label in labels]
-    if "question" in map(column_key, document):
+    if _asks(document):
+        if all(isinstance(value, list) and len(value) == len(values[0]) for value in values):
+            return [dict(zip(document, row, strict=True)) for row in zip(*values, strict=True)]
         return [document]
     lists = {
         key: value
@@ -64,6 +76,10 @@ def _records_in(document: object, path: Path) -> list[object]:
         found = f", not several ({', '.join(map(repr, lists))})" if lists else ""
         raise VqaError(f"{path} must hold one list of objects, one for each question{found}.")
     return lists.popitem()[1]
+
+
+def _asks(record: dict[str, object]) -> bool:
+    return "question" in map(column_key, record)
 
 
 def _table(path: Path, origin: str, records: _Records) -> Table:
@@ -85,4 +101,7 @@ def _table(path: Path, origin: str, records: _Records) -> Table:
             elif record is not None:
                 yield number, "not an object with named fields"
 
-    return Table(path, origin, header, rows)
+    table = Table(path, origin, header, rows)
+    if not header:
+        list(table.rows())  # raises if that is because every line is broken
+    return table
