@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from vqakit.data.downloads import download
     from vqakit.evaluation import evaluate, predict, score
     from vqakit.models import load
+    from vqakit.models.classic.presets import list_models
     from vqakit.report.data_stats import data_stats
     from vqakit.report.heat_map import explain
     from vqakit.training import train
@@ -28,6 +29,7 @@ __all__ = [
     "download",
     "evaluate",
     "explain",
+    "list_models",
     "load",
     "metrics",
     "predict",
@@ -44,6 +46,7 @@ _HOMES = {
     "Model": "answering",
     "Seen": "answering",
     "explain": "report.heat_map",
+    "list_models": "models.classic.presets",
     "load": "models",
     "read_dataset": "data",
     "download": "data.downloads",

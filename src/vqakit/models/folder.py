@@ -4,6 +4,7 @@ Every later release must open each format that was ever written. Nothing in a fo
 """
 
 import logging
+import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -71,7 +72,9 @@ def read_weights(folder: Path, manifest: Manifest) -> Tensors:
         advice = "Run the same command with --resume."
         if not (folder / WEIGHTS).exists():
             raise VqaError(f"The training of {folder} has not finished an epoch. {advice}")
-        _log.warning("The training of %s is unfinished; this is its best so far. %s", folder, advice)
+        _log.warning(
+            "The training of %s is unfinished; this is its best so far. %s", folder, advice
+        )
     return read_tensors(folder / WEIGHTS)
 
 
@@ -106,6 +109,8 @@ def write_tensors(path: Path, tensors: Mapping[str, Tensor], notes: object = Non
         except SafetensorError as error:
             raise VqaError(f"Cannot write {path}: {error}") from error
         scratch.chmod(mode)  # safetensors makes its files private, whatever the umask
+        with scratch.open("r+b") as file:
+            os.fsync(file.fileno())  # or a power cut could leave neither this file nor the last
 
 
 def read_tensors(path: Path) -> Tensors:
@@ -117,6 +122,10 @@ def read_tensors(path: Path) -> Tensors:
         if tensor_checksum(tensors) != checksum:
             raise ValueError("its checksum differs")
     return Tensors(tensors, notes, checksum)
+
+
+def tensors_under(prefix: str, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    return {name.removeprefix(prefix): t for name, t in tensors.items() if name.startswith(prefix)}
 
 
 def tensor_checksum(tensors: Mapping[str, Tensor]) -> str:

@@ -1,1 +1,5 @@
-"""Training."""
+"""Training: one loop, one feature cache and one kind of run folder, whatever the model."""
+
+from vqakit.training.classic import train
+
+__all__ = ["train"]

@@ -6,10 +6,11 @@ are only ever appended, so a kill costs one batch and a damaged record is simply
 
 import logging
 import mmap
+import shutil
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from itertools import batched
+from itertools import batched, islice
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,7 @@ from PIL import Image
 
 from vqakit.cores import usable_cores
 from vqakit.data import Dataset
+from vqakit.errors import VqaError
 from vqakit.images import image_content, image_key, read_image
 from vqakit.progress import progress
 from vqakit.storage import cache_folder, content_key
@@ -51,13 +53,13 @@ class _Records:
     def __init__(self, path: Path, layout: np.dtype[np.void]) -> None:
         count = path.stat().st_size // layout.itemsize
         self.table: NDArray[np.void] = np.empty(0, layout)
-        self._bytes_read = 0
+        self._path, self._bytes_read = path, 0
         if count:
             with path.open("rb") as file:
                 self._map = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
             self.table = np.frombuffer(self._map, layout, count)
 
-    def read(self, rows: NDArray[np.intp] | int) -> NDArray[Any]:
+    def read(self, rows: NDArray[np.intp]) -> NDArray[Any]:
         values: NDArray[Any] = self.table["values"][rows]
         # Pages once read count against the process. Handed back, they stay in the system's cache.
         self._bytes_read += values.nbytes
@@ -66,18 +68,21 @@ class _Records:
             self._bytes_read = 0
         return values
 
-    def find(self, keys: set[bytes], start: int = 0) -> dict[bytes, int]:
+    def find(self, keys: set[bytes]) -> dict[bytes, int]:
         """The row of each key that has a sound record."""
-        found = {}
-        for row in range(start, len(self.table)):
-            values, key = self.read(row), bytes(self.table["key"][row])
-            if key in keys and self.table["checksum"][row] == _checksum(key, values):
-                found[key] = row
+        found, layout = {}, self.table.dtype
+        with self._path.open("rb", buffering=0) as file:
+            for row in range(len(self.table)):
+                file.seek(row * layout.itemsize)
+                if (key := file.read(layout["key"].itemsize)) in keys:
+                    record = np.frombuffer(key + file.read(layout.itemsize - len(key)), layout)[0]
+                    if record["checksum"] == _checksum(key, record["values"]):
+                        found[key] = row
         return found
 
 
 class CachedFeatures:
-    """Indexed like an array with a row for each image, in the order they were asked for."""
+    """The images are numbered in the order they were asked for."""
 
     def __init__(self, records: _Records, rows: list[int], keys: list[bytes]) -> None:
         self._records = records
@@ -85,13 +90,11 @@ class CachedFeatures:
         #: Changes with the content of any image.
         self.fingerprint = content_key(*keys)
 
-    def __getitem__(self, images: NDArray[np.intp]) -> NDArray[Any]:
+    def read(self, images: NDArray[np.intp]) -> NDArray[Any]:
         return self._records.read(self._rows[images])
 
 
-def cached_features(
-    extractor: Extractor, images: Sequence[tuple[Dataset, str]]
-) -> CachedFeatures:
+def cached_features(extractor: Extractor, images: Sequence[tuple[Dataset, str]]) -> CachedFeatures:
     """Encode those of the images, each a data set and a name in it, that the cache lacks."""
     layout = np.dtype(
         [("key", "S64"), ("checksum", "<u8"), ("values", extractor.dtype, extractor.shape)]
@@ -111,6 +114,7 @@ def cached_features(
         rows = records.find(set(keys))
         missing = {key: image for key, image in zip(keys, images, strict=True) if key not in rows}
         if missing:
+            _check_room(path.parent, len(missing) * layout.itemsize)
             _log.info(f"Encoding {len(missing):,} images; {len(rows):,} are cached.")
             first_new = len(records.table)
             del records  # Windows cannot shorten a mapped file
@@ -118,6 +122,14 @@ def cached_features(
             rows |= {key: row for row, key in enumerate(missing, first_new)}
             records = _Records(path, layout)
     return CachedFeatures(records, [rows[key] for key in keys], keys)
+
+
+def _check_room(folder: Path, needed: int) -> None:
+    if needed > (free := shutil.disk_usage(folder).free):
+        raise VqaError(
+            f"The images' features need {needed / 1e9:,.1f} GB, and {folder} has {free / 1e9:,.1f} "
+            "GB free. Set VQAKIT_CACHE to a folder on a larger disk."
+        )
 
 
 def _append(
@@ -138,11 +150,12 @@ def _append(
         progress("Encoding images", len(images)) as advance,
     ):
         file.truncate(first_row * layout.itemsize)  # drops a record that a kill left unfinished
+        prepared = pool.map(prepare, images, buffersize=2 * extractor.batch_size)
         for keys in batched(images, extractor.batch_size, strict=False):
             batch = np.empty(len(keys), layout)
             batch["key"] = keys
-            batch["values"] = extractor.encode(np.stack(list(pool.map(prepare, keys))))
-            batch["checksum"] = list(map(_checksum, keys, batch["values"]))
+            batch["values"] = extractor.encode(np.stack(list(islice(prepared, len(keys)))))
+            batch["checksum"] = list(map(_checksum, keys, batch["values"], strict=True))
             file.write(batch.tobytes())
             file.flush()
             advance(len(keys))

@@ -102,4 +102,6 @@ def _as_table(by_name: dict[str | bytes, _Record]) -> FeatureTable:
         row[:] = values
         if not np.isfinite(row).all():
             raise ValueError(f"{key!r} has values that are not finite")
-    return FeatureTable([key.decode() if isinstance(key, bytes) else str(key) for key in keys], features)
+    return FeatureTable(
+        [key.decode() if isinstance(key, bytes) else str(key) for key in keys], features
+    )

@@ -27,7 +27,8 @@ from vqakit.models.classic.manifest import (
     ClassicManifest,
     Vocabularies,
 )
-from vqakit.models.classic.network import Network, OwnParts
+from vqakit.models.classic.network import Network
+from vqakit.models.classic.own_parts import OwnParts
 from vqakit.models.classic.text import Text
 from vqakit.models.devices import limit_torch_threads, resolve_device
 from vqakit.models.folder import (
@@ -37,6 +38,7 @@ from vqakit.models.folder import (
     read_manifest,
     read_tensors,
     read_weights,
+    tensors_under,
 )
 from vqakit.models.precision import fast_dtype
 from vqakit.storage import content_key
@@ -165,7 +167,7 @@ def load_classic(
     eyes: FrozenBackbone | FeatureTable | None = None
     with torch.random.fork_rng([]), intact(path / WEIGHTS):
         network = Network(settings, text, manifest.feature_shape, own)
-        network.load_state_dict(_under("network.", weights.tensors))
+        network.load_state_dict(tensors_under("network.", weights.tensors))
         if settings.features and not settings.blind:
             stored = read_tensors(path / FEATURES)
             eyes = FeatureTable(stored.notes, stored.tensors["features"].numpy())
@@ -175,17 +177,15 @@ def load_classic(
                 f"{len(eyes.names):,}",
             )
         elif manifest.preprocessing:
-            backbone = build_backbone(settings.backbone, "random", settings.image_side, settings.grid)
+            backbone = build_backbone(
+                settings.backbone, "random", settings.image_side, settings.grid
+            )
             backbone.preprocessing = manifest.preprocessing
             backbone.load_state_dict(
-                _under("backbone.", weights.tensors) or read_tensors(path / BACKBONE).tensors
+                tensors_under("backbone.", weights.tensors) or read_tensors(path / BACKBONE).tensors
             )
             eyes = FrozenBackbone(backbone, device, dtype)
     model = ClassicModel(path, manifest, text, network.to(device), eyes)
     described = msgspec.json.encode([weights.checksum, manifest, vocabularies, device, str(dtype)])
     model.fingerprint = content_key(described)
     return model
-
-
-def _under(prefix: str, tensors: dict[str, Tensor]) -> dict[str, Tensor]:
-    return {name.removeprefix(prefix): t for name, t in tensors.items() if name.startswith(prefix)}

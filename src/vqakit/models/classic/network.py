@@ -1,8 +1,5 @@
 """The four parts, put together as the settings say."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-
 import torch
 from torch import Tensor, nn
 
@@ -12,23 +9,8 @@ from vqakit.models.classic.decoders import FeedbackDecoder, SequenceDecoder, cla
 from vqakit.models.classic.encoders import BagOfWords, Convolutional, Recurrent
 from vqakit.models.classic.fusions import ImageEncoder, Merge, OwnFusion, StackedAttention
 from vqakit.models.classic.layers import pool
+from vqakit.models.classic.own_parts import OwnParts
 from vqakit.models.classic.text import END_OF_ANSWER, END_OF_QUESTION, PAD, UNKNOWN, Text
-
-
-@dataclass(frozen=True, slots=True)
-class OwnParts:
-    """A user's own parts: classes, or functions that make a module of the sizes given."""
-
-    #: Made with the size of the question vocabulary; called with words and mask.
-    encoder: Callable[[int], nn.Module] | None = None
-    #: Made with the widths of question and regions; called with both.
-    fusion: Callable[[int, int], nn.Module] | None = None
-    #: Made with the fused width and the size of the answer vocabulary; called with that vector.
-    decoder: Callable[[int, int], nn.Module] | None = None
-
-    @property
-    def names(self) -> tuple[str, ...]:
-        return tuple(name for name in ("encoder", "fusion", "decoder") if getattr(self, name))
 
 
 class Network(nn.Module):
@@ -43,7 +25,6 @@ class Network(nn.Module):
     ) -> None:
         """`feature_shape` is (regions, channels), or empty for a blind model."""
         super().__init__()
-        _check_own_parts(settings, own)
         self.settings = settings
         words = torch.from_numpy(text.pad_questions([(END_OF_QUESTION,)] * 2))
         mask, answers = self._mask(words), len(text.answers)
@@ -111,6 +92,18 @@ class Network(nn.Module):
         scores = scores.float() / self.calibration
         return scores.masked_fill(self.never_said, -torch.inf).log_softmax(-1)
 
+    def follow(self, states: Tensor, places: Tensor, answers: Tensor) -> tuple[Tensor, Tensor]:
+        """Read padded answers (N, S), each to the question at its place (N) among the states.
+
+        Gives the log probability of each (N), and the likeliest item at each of its steps (N, S).
+        """
+        if self.settings.decoder == "feedback":
+            states, places = states[places], torch.arange(len(places), device=places.device)
+        steps = self.next_items(states, answers[:, :-1])
+        each_step = torch.arange(answers.shape[1], device=answers.device)
+        picked = steps[places[:, None], each_step, answers]
+        return picked.masked_fill(answers == PAD, 0).sum(1), steps.argmax(2)[places]
+
     def _mask(self, words: Tensor) -> Tensor:
         return (words != PAD) | (self.settings.padding != "masked")
 
@@ -130,17 +123,6 @@ class Network(nn.Module):
 def log_likelihood(next_items: Tensor, answers: Tensor) -> Tensor:
     """Of each padded answer (B, S), given the log probabilities at its steps (B, S, V)."""
     return next_items.gather(2, answers[..., None])[..., 0].masked_fill(answers == PAD, 0).sum(1)
-
-
-def _check_own_parts(settings: Architecture, own: OwnParts) -> None:
-    if own.fusion and settings.blind:
-        raise VqaError("A blind model has no fusion to replace. Start from lstm-cnn or san.")
-    woven = settings.fuses_early or settings.rnn_output == "every-word"
-    if own.names and (woven or settings.decoder == "feedback"):
-        raise VqaError(
-            "Your own parts need fuse_at=end, and neither decoder=feedback nor "
-            "rnn_output=every-word. Start from blind-bow, lstm-cnn or san."
-        )
 
 
 def _tried(role: str, part: nn.Module, *inputs: Tensor) -> Tensor:

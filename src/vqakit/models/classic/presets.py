@@ -51,7 +51,7 @@ _AS_CODED = {
     "question_projection": "tanh-linear",
     "feature_scaling": "none",
 }
-_ATTENTION = {"fusion": "attention", "visual_activation": "tanh"}
+_ATTENTION = {"fusion": "attention", "visual_activation": "tanh", "questions_per_image": 4}
 _SAN_QUESTION = {
     "encoder": "cnn",
     "filter_widths": (1, 2, 3),
@@ -279,6 +279,15 @@ RECIPES: Mapping[str, Values] = {
         "epochs": 50,
     },
 }
+
+
+def list_models() -> list[dict[str, Any]]:
+    """The pretrained model, then every preset that can be trained."""
+    summary = "BLIP, the default: free-form answers about any photo"
+    return [{"name": "blip", "kind": "pretrained", "summary": summary, "aliases": []}] + [
+        {"name": name, "kind": "preset", "summary": row.summary, "aliases": list(row.aliases)}
+        for name, row in PRESETS.items()
+    ]
 
 
 def preset_name(name: str) -> str:
