@@ -48,7 +48,7 @@ def test_an_answer_depends_on_neither_top_k_nor_its_neighbours(blip, photo):
         together = blip.ask(photo, QUESTIONS[::-1], top_k=top_k)[::-1]
         assert [each.text for each in together] == [each.text for each in alone]
         for answer, single in zip(together, alone, strict=True):
-            assert answer.confidence == pytest.approx(single.confidence, abs=1e-4)
+            assert answer.confidence == single.confidence
             chances = [each.confidence for each in answer.ranked]
             assert chances == sorted(chances, reverse=True)
             assert len({each.text for each in answer.ranked}) == top_k

@@ -60,8 +60,8 @@ def compile_stages(
     core = openvino.Core()
     tuning = Tuning.shipped(network) if eight_bits else None
 
-    def compiled(graph: openvino.Model, *, bfloat16: bool = False) -> openvino.CompiledModel:
-        stage = core.compile_model(graph, "CPU", settings(bfloat16=bfloat16))
+    def compiled(graph: openvino.Model, precision: str = "f32") -> openvino.CompiledModel:
+        stage = core.compile_model(graph, "CPU", settings(precision))
         advance(1)
         return stage
 
@@ -74,9 +74,8 @@ def compile_stages(
         graph = export_see(network, tuning.merger())
         quantize_statically(graph, tuning.input_range, safe_weight_limit(settings()))
         # Only here: in bfloat16 the masked attention of the text stages gives garbage.
-        see = compiled(
-            graph, bfloat16="BF16" in core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
-        )
+        has_bfloat16 = "BF16" in core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+        see = compiled(graph, "bf16" if has_bfloat16 else "f32")
     else:
         see = compiled(compressed(export_see(network, None)))
     read = compiled(compressed(export_read(network, image_tokens=see.output(1).shape[-1])))

@@ -15,13 +15,13 @@ import numpy as np
 from filelock import FileLock
 
 from vqakit.models.blip.checkpoint import Checkpoint, Sizes
-from vqakit.models.blip.fast_engine import STAGES, FastEngine, settings
+from vqakit.models.blip.fast_engine import PRECISION, STAGES, FastEngine, settings
 from vqakit.models.blip.runtime import openvino
 from vqakit.models.blip.words import Words
 from vqakit.storage import cache_folder, checksum, content_key, replacing
 
-_SIZES, _TOKENIZER, _CHECKSUMS = "sizes.json", "tokenizer.json", "checksums.json"
-_FILES = (*(f"{stage}.blob" for stage in STAGES), _SIZES, _TOKENIZER)
+_FACTS, _TOKENIZER, _CHECKSUMS = "facts.json", "tokenizer.json", "checksums.json"
+_FILES = (*(f"{stage}.blob" for stage in STAGES), _FACTS, _TOKENIZER)
 # The files of this package that decide what an engine computes.
 _RECIPE = ("build", "export", "fast_engine", "merging", "network", "quantize", "stages", "tuning")
 
@@ -42,15 +42,18 @@ def open_engine(checkpoint: Checkpoint) -> tuple[FastEngine, Words, Sizes]:
                     shutil.rmtree(outdated, ignore_errors=True)
                 _build(checkpoint, folder)
 
-    def load(stage: str) -> openvino.CompiledModel:
+    facts = json.loads((folder / _FACTS).read_bytes())
+
+    def load(stage: str, precision: str) -> openvino.CompiledModel:
         blob = np.memmap(folder / f"{stage}.blob", np.uint8, mode="c")
-        compiled = core.import_model(openvino.Tensor(blob, shared_memory=True), "CPU", settings())
+        content = openvino.Tensor(blob, shared_memory=True)
+        compiled = core.import_model(content, "CPU", settings(precision))
         compiled.weights = blob  # the runtime reads them in place, and does not keep them alive
         return compiled
 
     with ThreadPoolExecutor() as pool:
-        stages = list(pool.map(load, STAGES))
-    sizes = Sizes(**json.loads((folder / _SIZES).read_bytes()))
+        stages = list(pool.map(load, STAGES, facts["precisions"]))
+    sizes = Sizes(**facts["sizes"])
     return FastEngine(stages, folder.name), Words(folder / _TOKENIZER, sizes.positions), sizes
 
 
@@ -97,5 +100,7 @@ def _build(checkpoint: Checkpoint, folder: Path) -> None:
         with replacing(folder / f"{name}.blob") as scratch:
             scratch.write_bytes(stage.export_model().getbuffer())
     shutil.copyfile(checkpoint.tokenizer, folder / _TOKENIZER)
-    (folder / _SIZES).write_text(json.dumps(dataclasses.asdict(checkpoint.sizes)))
+    precisions = [stage.get_property(PRECISION).get_type_name() for stage in stages]
+    facts = {"sizes": dataclasses.asdict(checkpoint.sizes), "precisions": precisions}
+    (folder / _FACTS).write_text(json.dumps(facts))
     (folder / _CHECKSUMS).write_text(json.dumps(_checksums(folder)))  # last: it marks the rest done

@@ -12,15 +12,16 @@ from vqakit.models.blip.packing import Packed
 from vqakit.models.blip.runtime import openvino
 
 STAGES = ("see", "read", "write")
+PRECISION = "INFERENCE_PRECISION_HINT"
 
 
-def settings(*, bfloat16: bool = False) -> dict[str, object]:
-    """How a stage is compiled and run."""
+def settings(precision: str = "f32") -> dict[str, object]:
+    """How a stage is compiled and run. `precision` is that of all that is not in 8 bits."""
     return {
         "INFERENCE_NUM_THREADS": usable_cores(),
         # Pinned threads stall when anything else, even a second vqa, wants the same cores.
         "ENABLE_CPU_PINNING": False,
-        "INFERENCE_PRECISION_HINT": "bf16" if bfloat16 else "f32",
+        PRECISION: precision,
         "DYNAMIC_QUANTIZATION_GROUP_SIZE": 128,
     }
 

@@ -1,5 +1,6 @@
 """Laying out token sequences for the network: all in one row, with no padding between them."""
 
+import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -9,6 +10,9 @@ from numpy.typing import NDArray
 type Tokens = tuple[int, ...]
 
 HIDDEN = -1e4  # a bias that hides a token and still fits in 16 bits
+# In rows of whole vector registers, attention sums in the same order however long the longest
+# neighbour is. Otherwise the last bit differs, and rounding to 8 bits makes that a visible change.
+_LANES = 16
 
 
 class Packed[Array](NamedTuple):
@@ -57,7 +61,7 @@ def pack_prefixes(groups: Sequence[Sequence[Tokens]]) -> tuple[Packed[Any], NDAr
 def _pack(rows: list[list[tuple[int, int]]]) -> Packed[Any]:
     """Rows of (token, position), with everything hidden."""
     lengths = np.array([len(row) for row in rows])
-    width = int(lengths.max())
+    width = math.ceil(lengths.max() / _LANES) * _LANES
     places = np.flatnonzero(np.arange(width) < lengths[:, None]).astype(np.int32)
     slots = np.zeros((len(rows), width), np.int32)
     slots.flat[places] = np.arange(len(places))
