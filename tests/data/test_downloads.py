@@ -165,7 +165,7 @@ def test_files_that_were_there_are_never_replaced(tmp_path):
     mine = {"text": b"mine", "images/1.png": b"mine"}
     for name, content in mine.items():
         write(tmp_path / name, content)
-    with pytest.raises(VqaError, match="text cannot be used.*Replace or delete it"):
+    with pytest.raises(VqaError, match=r"text cannot be used.*Replace or delete it"):
         download("sample", tmp_path)
     assert held(tmp_path) == WHOLE | mine
 

@@ -53,7 +53,7 @@ def test_class_labels_and_floats_are_read_as_people_see_them(tmp_path):
 def test_a_damaged_shard_is_not_passed_over(tmp_path):
     shard(tmp_path / "test-00000-of-00002.parquet", (b"one", None))
     write(tmp_path / "test-00001-of-00002.parquet", "half a file")
-    with pytest.raises(VqaError, match="00001-of-00002.parquet is not a Parquet file"):
+    with pytest.raises(VqaError, match=r"00001-of-00002.parquet is not a Parquet file"):
         read_dataset(tmp_path)
 
 

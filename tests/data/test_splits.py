@@ -27,7 +27,7 @@ def test_a_split_column(tmp_path):
     assert read_rows(path, learning=True) == ROWS[:2]
     assert read_rows(path, limit=1) == ROWS[2:3]
     assert read_rows(path, split="all") == ROWS
-    with pytest.raises(VqaError, match="no split 'val'. It has: train, test, all"):
+    with pytest.raises(VqaError, match=r"no split 'val'. It has: train, test, all"):
         read_dataset(path, split="val")
 
 
@@ -65,6 +65,25 @@ def test_other_files_in_the_folder_are_passed_over(tmp_path):
     write(tmp_path / "config.json", '{"rate": 1}')
     write(tmp_path / "~$test.xlsx", "lock")
     assert read_rows(tmp_path) == ROWS
+
+
+@pytest.mark.parametrize(
+    "name, content",
+    [
+        ("test.csv", "image,question,answer,confidence,abstained,error\na.jpg,Q?,no,1,false,\n"),
+        ("test_results.json", '[{"question_id": 1, "answer": "no"}]'),
+        ("test.jsonl", ""),
+    ],
+)
+def test_predictions_in_the_folder_are_never_taken_for_the_truth(tmp_path, name, content):
+    output = write(tmp_path / name, content)
+    if not content:
+        write(tmp_path / f"{name}.resume", "")
+    with pytest.raises(VqaError, match="no table of questions"):
+        read_dataset(tmp_path)
+    write_table(tmp_path / "val.csv")
+    assert read_rows(tmp_path) == ROWS
+    assert output not in read_dataset(tmp_path).files
 
 
 def test_a_broken_split_is_not_passed_over(tmp_path):

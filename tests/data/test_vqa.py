@@ -36,7 +36,7 @@ def test_splits_and_their_pictures(tmp_path):
     assert read_dataset(tmp_path, learning=True).split == "train2014"
     test = read_dataset(tmp_path, split="test-dev")
     assert test.image(test[0].image_name) == picture
-    with pytest.raises(VqaError, match="test-dev2015 split .* has no answers"):
+    with pytest.raises(VqaError, match=r"test-dev2015 split .* has no answers"):
         test.check_answers()
 
 

@@ -7,31 +7,29 @@ from dataclasses import dataclass
 from vqakit.data.rows import Table, column_key
 from vqakit.errors import VqaError
 
-# Each role's usual names, best first, as `column_key` writes them.
 _PICTURE = ("image", "img", "photo", "picture", "pic")
 _FILE = ("", "path", "file", "filename", "filepath", "name")
-_USUAL = {
-    "image": " ".join(
-        [
-            *(f"image{ending}" for ending in _FILE[:-1]),
-            "filename filepath",
-            *(word + ending for word in _PICTURE for ending in _FILE),
-            "images photos file path",
-            *(word + ending for ending in ("id", "number", "url") for word in _PICTURE),
-        ]
+#: Each role's usual names, best first, as `column_key` writes them.
+USUAL_NAMES: dict[str, tuple[str, ...]] = {
+    "image": (
+        *(f"image{ending}" for ending in _FILE[:-1]),
+        *("filename", "filepath"),
+        *(word + ending for word in _PICTURE for ending in _FILE),
+        *("images", "photos", "file", "path"),
+        *(word + ending for ending in ("id", "number", "url") for word in _PICTURE),
     ),
-    "question": "question questiontext questions query prompt q",
+    "question": ("question", "questiontext", "questions", "query", "prompt", "q"),
     "answer": (
-        "answers answer groundtruth gtanswer correctanswer expectedanswer trueanswer answertext "
-        "multiplechoiceanswer truth label gt target ans a"
+        *("answers", "answer", "groundtruth", "gtanswer", "correctanswer", "expectedanswer"),
+        *("trueanswer", "answertext", "multiplechoiceanswer", "truth", "label", "gt", "target"),
+        *("ans", "a"),
     ),
-    "question_id": "questionid qid",
-    "question_type": "questiontype qtype",
-    "answer_type": "answertype",
-    "choices": "choices multiplechoices options",
-    "split": "split",
+    "question_id": ("questionid", "qid"),
+    "question_type": ("questiontype", "qtype"),
+    "answer_type": ("answertype",),
+    "choices": ("choices", "multiplechoices", "options"),
+    "split": ("split",),
 }
-USUAL_NAMES = {role: tuple(names.split()) for role, names in _USUAL.items()}
 _REQUIRED = ("image", "question")
 _NUMBERED_ANSWER = re.compile(r"answer\d+")
 
@@ -43,10 +41,10 @@ def parse_columns(columns: str | Mapping[str, str] | None) -> dict[str, str]:
     else:
         pairs = list((columns or {}).items())
     named = {role.strip().lower(): name.strip() for role, name in pairs}
-    if len(named) < len(pairs) or not all(role in _USUAL and named[role] for role in named):
+    if len(named) < len(pairs) or not all(role in USUAL_NAMES and named[role] for role in named):
         raise VqaError(
             f"Write --columns like image=Photo,question=Q,answer=Label, not {columns!r}. "
-            f"Each of these can be named once: {', '.join(_USUAL)}."
+            f"Each of these can be named once: {', '.join(USUAL_NAMES)}."
         )
     return named
 
@@ -70,8 +68,10 @@ def find_layout(table: Table, named: Mapping[str, str]) -> Layout:
     header = table.header
     if not header:
         raise VqaError(f"{table.path} has no header and no rows.")
-    found = {role: _candidates(role, header, named) for role in _USUAL}
-    if missing := [role for role in _USUAL if role in {*_REQUIRED, *named} and not found[role]]:
+    found = {role: _candidates(role, header, named) for role in USUAL_NAMES}
+    if missing := [
+        role for role in USUAL_NAMES if role in {*_REQUIRED, *named} and not found[role]
+    ]:
         wanted = " and no ".join(repr(named[role]) if role in named else role for role in missing)
         raise VqaError(
             f"{table.path} has no {wanted} column. Its columns: {', '.join(map(repr, header))}. "

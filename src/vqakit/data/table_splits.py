@@ -79,17 +79,29 @@ def _best(label: str, claims: list[list[Table]]) -> list[Table]:
     return (exact or claims)[0]
 
 
+def _holds_predictions(table: Table) -> bool:
+    """As `vqa predict` writes them. Taken for data, a model's answers would become the truth."""
+    header = set(table.header)
+    return header >= {"confidence", "abstained", "error"} or header == {"question_id", "answer"}
+
+
 def _usable_tables(source: Path, named: Mapping[str, str]) -> list[Table]:
-    """A folder may hold other files too, but a split's own file is never passed over."""
+    """A folder may hold other files too, such as predictions, whole or half written.
+
+    A split's own file is never passed over.
+    """
     usable: list[Table] = []
     failures: dict[Path, VqaError] = {}
     for path in _table_files(source):
         try:
             tables = read_tables(path, partial(has_columns, named))
+            if source.is_dir() and _holds_predictions(tables[0]):
+                continue
             find_layout(tables[0], named)
             usable += tables
         except VqaError as error:
-            failures[path] = error
+            if source.is_file() or not path.with_name(f"{path.name}.resume").exists():
+                failures[path] = error
     splits = {_split_of(table.path, source) for table in usable}
     for path, failure in failures.items():
         lost_split = any(splits) and _split_of(path, source) not in {None, *splits}
@@ -101,6 +113,7 @@ def _usable_tables(source: Path, named: Mapping[str, str]) -> list[Table]:
                 [
                     f"{source} holds no DAQUAR files, no VQA files and no table of questions.",
                     *map(str, list(failures.values())[:10]),
+                    "To ask about a folder of pictures: vqa predict DIR -q QUESTION --out FILE.",
                 ]
             )
         )
