@@ -106,7 +106,8 @@ class PictureFolders:
             return []
         written = image_name.replace("\\", "/")
         for root, _ in self._roots:
-            if (root / written).is_file():
+            # Paths are slow to make, and VQA has 200,000 names.
+            if os.path.isfile(os.path.join(root, written)):  # noqa: PTH113, PTH118
                 return [root / written]
         *folders, name = map(_fold, parts)
         places = [(folder, False) for folder in self._named_folders(folders)] + self._roots
@@ -117,7 +118,7 @@ class PictureFolders:
                 for parent, file in self._index(root, deep).get(key, ())
             }
             if found:
-                return self._best_placed(found, folders)
+                return self._best_placed(found, folders) if folders else list(found)
         return []
 
     def _named_folders(self, folders: list[str]) -> Iterator[Path]:
@@ -141,7 +142,7 @@ class PictureFolders:
 
         best = max(map(agreement, found))
         paths = [path for path in found if agreement(path) == best]
-        if folders and not best:  # dogs/1.jpg may have moved to the top, but is not cats/1.jpg
+        if not best:  # dogs/1.jpg may have moved to the top, but is not cats/1.jpg
             tops = {root for root, _ in self._roots}
             return [path for path in paths if path.parent in tops]
         return paths

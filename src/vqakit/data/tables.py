@@ -106,13 +106,18 @@ def _examples(
 
     def text(cell: Cell) -> str:
         """One copy of each text, as names, questions and answers repeat down a table."""
-        written = cell_text(cell)
+        written = cell if isinstance(cell, str) else cell_text(cell)
         return words.setdefault(written, written)
+
+    def optional(cell: Cell | None) -> str | None:
+        return text(cell) if cell else None
 
     for number, cells in table.rows(problems):
         cell = {role: cells[position] for role, position in layout.roles.items()}
         answers = [item for i in layout.answers for item in _items(cells[i], "answer")]
-        choices = _items(cell["choices"], "text") if _is_list(cell.get("choices", "")) else []
+        choices = (
+            _items(listed, "text") if (listed := cell.get("choices")) and _is_list(listed) else []
+        )
         try:
             if not isinstance(cell["question"], str):
                 raise VqaError("The question is not text.")
@@ -124,15 +129,15 @@ def _examples(
             continue
         if isinstance(image, Embedded):
             image = pictures.add(image, table.path, layout.roles["image"])
-        id_ = text(cell.get("question_id", ""))
+        id_ = optional(cell.get("question_id"))
         yield Example(
             question=text(cell["question"]),
             image_name=text(image),
             answers=tuple(map(text, answers)),
-            question_id=int(id_) if _PLAIN_NUMBER.fullmatch(id_) else id_ or None,
+            question_id=int(id_) if id_ and _PLAIN_NUMBER.fullmatch(id_) else id_,
             choices=tuple(map(text, choices)) or None,
-            question_type=text(cell.get("question_type", "")) or None,
-            answer_type=text(cell.get("answer_type", "")) or None,
+            question_type=optional(cell.get("question_type")),
+            answer_type=optional(cell.get("answer_type")),
             answer_confidences=_confidences(cell.get("answer"), len(answers)),
             extras={name: text(cells[i]) for name, i in layout.extras.items()} or None,
             origin=table.origin,
@@ -157,7 +162,7 @@ def _is_list(cell: Cell) -> bool:
 
 def _items(cell: Cell, key: str) -> list[str]:
     """A cell's one text, or those of its list, whose objects hold theirs under `key`."""
-    if isinstance(cell, str) and _is_list(cell):
+    if isinstance(cell, str) and cell.startswith("[") and _is_list(cell):
         with suppress(SyntaxError, ValueError):
             cell = to_cell([ast.literal_eval(item) for item in re.findall(_QUOTED, cell)])
     if isinstance(cell, dict) and key in cell:  # Hugging Face keeps a list of objects by field
