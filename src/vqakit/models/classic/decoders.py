@@ -4,17 +4,17 @@ from torch import Tensor, nn
 
 from vqakit.models.classic.architecture import Architecture
 from vqakit.models.classic.encoders import Recurrent, Words
-from vqakit.models.classic.layers import ACTIVATIONS, CELLS
+from vqakit.models.classic.layers import ACTIVATIONS, CELLS, Dropout
 
 
 def classifier(settings: Architecture, size: int, answers: int) -> nn.Module:
     """(B, D) to (B, V)."""
     layers = nn.Sequential()
     if settings.mlp_input_dropout or not settings.mlp_layers:
-        layers.append(nn.Dropout(settings.dropout))
+        layers.append(Dropout(settings.dropout))
     for _ in range(settings.mlp_layers):
         layers.append(nn.Linear(size, settings.mlp_size))
-        layers.extend([ACTIVATIONS[settings.mlp_activation](), nn.Dropout(settings.dropout)])
+        layers.extend([ACTIVATIONS[settings.mlp_activation](), Dropout(settings.dropout)])
         size = settings.mlp_size
     return layers.append(nn.Linear(size, answers))
 
@@ -25,7 +25,7 @@ class SequenceDecoder(nn.Module):
     def __init__(self, settings: Architecture, size: int, answers: int) -> None:
         super().__init__()
         self.steps = settings.max_answer_items + 1
-        self.dropout = nn.Dropout(settings.dropout)
+        self.dropout = Dropout(settings.dropout)
         self.bottleneck = nn.Linear(size, answers) if settings.decoder_bottleneck else nn.Identity()
         size = answers if settings.decoder_bottleneck else size
         self.rnn = CELLS[settings.decoder_cell](size, settings.hidden_size, batch_first=True)

@@ -8,7 +8,8 @@ from torch.nn import functional
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
 from vqakit.models.classic.architecture import Architecture
-from vqakit.models.classic.layers import ACTIVATIONS, CELLS, combine, embedding, pool
+from vqakit.models.classic.layers import ACTIVATIONS, CELLS, Dropout, combine, embedding, pool
+from vqakit.models.classic.packed_rnn import run_packed
 
 
 class Words(nn.Module):
@@ -16,7 +17,7 @@ class Words(nn.Module):
         super().__init__()
         self.table = embedding(vocabulary, settings.embedding_size)
         self.activation = nn.Tanh() if settings.embedding_tanh else nn.Identity()
-        self.dropout = nn.Dropout(settings.embedding_dropout)
+        self.dropout = Dropout(settings.embedding_dropout)
 
     def forward(self, words: Tensor) -> Tensor:
         """(B, T) to (B, T, D)."""
@@ -55,8 +56,7 @@ class Recurrence(nn.Module):
             mirrored = (lengths[:, None] - 1 - torch.arange(width, device=mask.device)) % width
             inputs = inputs.take_along_dim(mirrored[..., None], 1)
         packed = pack_padded_sequence(inputs, lengths.cpu(), batch_first=True, enforce_sorted=False)
-        outputs, final = self.rnn(packed)
-        states = final if isinstance(final, tuple) else (final,)  # (layers x directions, B, D)
+        outputs, states = run_packed(self.rnn, packed)
         match self.output:
             case "states":  # h1, c1, h2, c2...
                 return torch.stack(states, 2).transpose(0, 1).flatten(1)

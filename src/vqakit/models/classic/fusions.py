@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from vqakit.models.classic.architecture import Architecture
-from vqakit.models.classic.layers import combine
+from vqakit.models.classic.layers import Dropout, combine
 
 #: The fused vector (B, D) and, if there is any, the attention (B, hops, R).
 type Fused = tuple[Tensor, Tensor | None]
@@ -27,7 +27,7 @@ class ImageEncoder(nn.Module):
         self.scaling, self.activation = settings.feature_scaling, settings.visual_activation
         self.register_buffer("mean", torch.zeros(channels))
         self.register_buffer("scale", torch.ones(channels))
-        self.dropout = nn.Dropout(settings.feature_dropout)
+        self.dropout = Dropout(settings.feature_dropout)
         self.projection = nn.Linear(channels, size) if size else nn.Identity()
         self.positions = None
         if settings.region_positions and regions > 1:
@@ -91,7 +91,7 @@ class Hop(nn.Module):
         super().__init__()
         self.image = nn.Linear(size, settings.attention_size)
         self.question = nn.Linear(size, settings.attention_size)
-        self.dropout = nn.Dropout(settings.attention_dropout)
+        self.dropout = Dropout(settings.attention_dropout)
         self.score = nn.Linear(settings.attention_size, 1)
 
     def forward(self, query: Tensor, keys: Tensor, image_of: Tensor) -> Tensor:

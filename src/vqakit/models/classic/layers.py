@@ -24,6 +24,19 @@ CELLS: dict[Cell, type[nn.LSTM | nn.GRU | nn.RNN]] = {
 }
 
 
+class Dropout(nn.Dropout):
+    """On a CPU, drawing the mask is a third of a training step, so each draw serves four values."""
+
+    def forward(self, values: Tensor) -> Tensor:
+        if not (self.training and self.p and values.is_cpu):
+            return super().forward(values)
+        count = values.numel()
+        draws = torch.empty((count + 3) // 4, dtype=torch.int64).random_(-(2**63), None)
+        lots = draws.view(torch.int16)[:count].view(values.shape)
+        kept = lots >= int(self.p * 2**16) - 2**15
+        return values * kept.view(torch.uint8).to(values.dtype).mul_(1 / (1 - self.p))
+
+
 def embedding(entries: int, size: int) -> nn.Embedding:
     table = nn.Embedding(entries, size, padding_idx=PAD)
     with torch.no_grad():

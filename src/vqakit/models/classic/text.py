@@ -70,9 +70,9 @@ def _spaced(character: str) -> str:
 def answer_key(answer: str, convention: Convention) -> str:
     """The same for two spellings of one answer."""
     folded = " ".join(unicodedata.normalize("NFC", answer.casefold()).split())
-    return (
-        normalised(answer) if convention == "vqa" else spell_answer(folded, convention)
-    ) or folded
+    if convention == "daquar":  # its answers are sets
+        return ", ".join(sorted(spell_answer(folded, convention).split(", "))) or folded
+    return (normalised(answer) if convention == "vqa" else "") or folded
 
 
 def split_answer(answer: str, settings: Architecture, convention: Convention) -> list[str]:

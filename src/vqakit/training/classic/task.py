@@ -80,7 +80,7 @@ class ClassicTask(Task[Batch]):
             sayable = likelihood.isfinite()
             loss -= float((likelihood * shares)[sayable].sum())
             known += float(shares[sayable].sum())
-            lenient += _lenient_hits(places, answers, likeliest_items)
+            lenient += lenient_hits(places, answers, likeliest_items)
         scores = {name: 100 * float(s.mean()) for name, s in self._scores(questions, said).items()}
         if "vqa_accuracy" in scores and self.network.settings.target != "items":
             scores["san_project_accuracy"] = 100 * lenient / len(questions)
@@ -139,7 +139,7 @@ class ClassicTask(Task[Batch]):
         return torch.from_numpy(values).to(self.network.calibration.device)
 
 
-def _lenient_hits(places: Tensor, answers: Tensor, said: Tensor) -> int:
+def lenient_hits(places: Tensor, answers: Tensor, said: Tensor) -> int:
     """As the SAN project counts: any one person's answer is right, or `<unk>` if none is known."""
     known = answers[:, 0] != UNKNOWN
     counts = known | ~torch.isin(places, places[known])
