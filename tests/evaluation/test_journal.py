@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 from tests.evaluation.swatches import ROWS, SwatchModel, read_csv, write_table
-from vqakit import VqaError, predict
+from vqakit import VqaError, predict, score
 
 KILLED_AT_THE_THIRD_IMAGE = """
 import os, signal, sys, vqakit
@@ -46,6 +46,13 @@ def test_the_file_is_the_same_wherever_the_journal_was_torn(table, model, tmp_pa
         predict(table, out, model=model)
         assert out.read_bytes() == whole.read_bytes()
         assert not journal.exists()
+
+
+@pytest.mark.parametrize("name", ["out.csv", "test_predictions.jsonl", "results.json"])
+def test_the_output_may_lie_in_the_folder_of_the_data(table, model, tmp_path, name):
+    stop_at_the_third_image(tmp_path, out := tmp_path / name)
+    assert predict(tmp_path, out, model=model).resumed == 4
+    assert score(tmp_path, out) == score(table, out)
 
 
 def test_two_stops_in_a_row_lose_nothing(table, model, tmp_path):
