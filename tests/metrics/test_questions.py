@@ -4,6 +4,8 @@ from hypothesis import strategies as st
 
 from vqakit import VqaError
 from vqakit.metrics import accuracy, question_scores, wups
+from vqakit.metrics.groups import Answers
+from vqakit.metrics.questions import commonest
 
 answers = st.sampled_from(["sofa", "couch", "bed", "Bed", "2", "book, lamp", "lamp", ""])
 
@@ -45,3 +47,9 @@ def test_vqa_accuracy_beside_a_match_with_the_commonest_answer():
 def test_bad_arguments(truths, predictions):
     with pytest.raises(VqaError):
         question_scores(truths, predictions)
+
+
+@given(st.lists(st.lists(st.sampled_from("abc"), min_size=1), min_size=1))
+def test_the_commonest_answers_at_once_and_one_at_a_time(truths):
+    answers = Answers.of(truths, ["a"] * len(truths)).only_the_commonest()
+    assert [answers.texts[number] for number in answers.human] == list(map(commonest, truths))

@@ -1,9 +1,7 @@
 """`score` and `evaluate`: how good answers are."""
 
-import gc
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
@@ -16,7 +14,8 @@ from vqakit.evaluation.arguments import Data, PathLike, Reading, as_dataset, as_
 from vqakit.evaluation.matching import Predictions, match
 from vqakit.evaluation.predicting import answer_all
 from vqakit.evaluation.prediction import Prediction, result_id
-from vqakit.metrics.questions import STANDARD_THRESHOLDS, question_scores
+from vqakit.metrics.groups import Answers
+from vqakit.metrics.questions import STANDARD_THRESHOLDS, scores_of
 from vqakit.metrics.summary import Graded, Summary, compare, summarise
 from vqakit.metrics.wups_scorer import check_threshold
 
@@ -24,19 +23,6 @@ if TYPE_CHECKING:
     from vqakit.answering import Model
 
 
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Scoring makes millions of objects and no cycles; looking for some costs a tenth of it."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()
-
-
-@_collector_paused()
 def score(
     data: Data,
     predictions: Predictions,
@@ -149,10 +135,10 @@ def _grade(
     predictions = [by_row[row] for row in rows]
     answers = [prediction.given for prediction in predictions]
     confidences = [None if p.abstained else p.confidence for p in predictions]
-    truths = [example.answers for example in examples]
-    scores = question_scores(truths, answers, dataset.convention, thresholds)
+    numbers = Answers.of([example.answers for example in examples], answers)
+    scores = scores_of(numbers, dataset.convention, thresholds)
     failed = sum(prediction.error is not None for prediction in predictions)
-    return Graded(name, rows, examples, answers, confidences, scores, failed)
+    return Graded(name, rows, examples, answers, confidences, numbers, scores, failed)
 
 
 def _conclude(

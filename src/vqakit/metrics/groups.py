@@ -35,8 +35,24 @@ class Answers(NamedTuple):
     predicted: Indices
 
     @classmethod
-    def of(cls, truths: Sequence[Sequence[str]], predictions: Sequence[str] = ()) -> Self:
+    def of(cls, truths: Sequence[Sequence[str]], predictions: Sequence[str]) -> Self:
         texts, numbers = numbered(chain(chain.from_iterable(truths), predictions))
         counts = np.fromiter(map(len, truths), np.intp)
         human, predicted = np.split(numbers, [counts.sum()])
         return cls(texts, human, counts, np.cumsum(counts) - counts, predicted)
+
+    def best(self, merits: Indices) -> Indices:
+        """Each question's first human answer of the highest merit."""
+        highest = np.maximum.reduceat(merits, self.starts).repeat(self.counts)
+        places = np.flatnonzero(merits == highest)
+        return self.human[places[np.searchsorted(places, self.starts)]]
+
+    def only_the_commonest(self) -> Self:
+        """With one human answer to each question: the first of those that most people gave."""
+        questions = np.arange(len(self.counts))
+        keys = (questions * len(self.texts)).repeat(self.counts) + self.human
+        later_copies = np.zeros(len(keys), np.intp)
+        for gap in range(1, self.counts.max()):
+            later_copies[:-gap] += keys[:-gap] == keys[gap:]
+        human = self.best(later_copies)
+        return self._replace(human=human, counts=np.ones_like(human), starts=questions)

@@ -31,17 +31,23 @@ def question_scores(
         raise VqaError(f"There are {len(truths):,} questions but {len(predictions):,} predictions.")
     if not truths or not all(truths) or isinstance(truths[0], str):
         raise VqaError("Scoring needs at least one question, and a list of answers for each.")
+    return scores_of(Answers.of(truths, predictions), convention, thresholds)
+
+
+def scores_of(
+    answers: Answers, convention: Convention, thresholds: Iterable[float]
+) -> dict[str, Floats]:
+    """`question_scores` of answers that are numbered already."""
     metrics = {"accuracy": float(EXACT)}
     for threshold in thresholds:
         check_threshold(threshold)
         metrics[f"wups_{float(threshold)}".replace(".", "_")] = threshold
 
-    answers = Answers.of(truths, predictions)
     scores = {}
     if convention == "vqa" or (answers.counts == VQA_ANSWERS).all():
         scores["vqa_accuracy"] = vqa_accuracies(answers)
     if convention == "vqa":
-        answers = Answers.of([(commonest(given),) for given in truths], predictions)
+        answers = answers.only_the_commonest()
 
     by_human = _scores_by_human(answers, convention, list(metrics.values()))
     means = np.add.reduceat(by_human, answers.starts, axis=1) / answers.counts
@@ -65,6 +71,4 @@ def _scores_by_human(answers: Answers, convention: Convention, thresholds: list[
 
 def commonest(answers: Sequence[str]) -> str:
     """The answer that most people gave; in a tie, the first of them."""
-    if 2 * answers.count(answers[0]) >= len(answers):
-        return answers[0]
     return max(dict.fromkeys(answers), key=answers.count)

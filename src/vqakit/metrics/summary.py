@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -28,6 +28,8 @@ class Graded:
     answers: Sequence[str]
     #: None where there is no answer, or the file keeps no confidence.
     confidences: Sequence[float | None]
+    #: The truths and `answers` again, as numbers.
+    numbers: Answers
     #: By metric, from 0 to 1. The first is the headline.
     scores: dict[str, Floats]
     #: How many questions could not be asked.
@@ -63,7 +65,7 @@ def summarise(graded: Graded, total: int, convention: Convention) -> Summary:
     """Scores in percent. `total` is how many questions the data has."""
     examples, table = graded.examples, graded.table
     _, images = numbered(example.image_name for example in examples)
-    classes = _classes(examples, convention)
+    classes = _classes(graded, convention)
     class_means = sums_by_group(table, classes) / np.bincount(classes)
     answered = np.fromiter(map(bool, graded.answers), bool)
     bounds = 100 * intervals(table, images)
@@ -111,14 +113,19 @@ def _breakdown(graded: Graded, labels: Iterable[str]) -> dict[str, Summary]:
     }
 
 
-def _classes(examples: Sequence[Example], convention: Convention) -> Indices:
+def _classes(graded: Graded, convention: Convention) -> Indices:
     """A question's class is its answer: of several, the confident one commonest in the data."""
-    texts, human, counts, starts, _ = Answers.of([example.answers for example in examples])
-    stated = (example.answer_confidences or ("",) * len(example.answers) for example in examples)
-    confident = np.fromiter(map("yes".__eq__, chain.from_iterable(stated)), bool)
-    merit = np.bincount(human)[human] + len(human) * confident
-    best = np.flatnonzero(merit == np.maximum.reduceat(merit, starts).repeat(counts))
-    chosen = human[best[np.searchsorted(best, starts)]]  # the first of each question's best
+    texts, human = graded.numbers.texts, graded.numbers.human
+    flags = cache(lambda stated: bytes(word == "yes" for word in stated))
+    confident = b"".join(
+        flags(example.answer_confidences)
+        if example.answer_confidences
+        else bytes(len(example.answers))
+        for example in graded.examples
+    )
+    chosen = graded.numbers.best(
+        np.bincount(human)[human] + len(human) * np.frombuffer(confident, bool)
+    )
     if convention == "table":
         chosen = numbered(tuple(split_items(text, convention)) for text in texts)[1][chosen]
     return np.unique_inverse(chosen).inverse_indices

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from decimal import ROUND_HALF_UP, Decimal
 from functools import cache, lru_cache
 from importlib.resources import files
@@ -27,15 +27,17 @@ def vqa_accuracy(answers: Sequence[str], prediction: str) -> float:
 
 def vqa_accuracies(answers: Answers) -> Floats:
     """`vqa_accuracy` of many questions at once."""
+    texts, trimmed = numbered(map(_trimmed, answers.texts))
+    normal = numbered(map(normalised, texts))[1][trimmed]
 
-    def matches(form: Callable[[str], str]) -> Indices:
-        _, forms = numbered(map(form, answers.texts))
-        same = forms[answers.human] == forms[answers.predicted].repeat(answers.counts)
+    def matches(forms: Indices, wanted: Indices) -> Indices:
+        same = forms[answers.human] == forms[wanted].repeat(answers.counts)
         return np.add.reduceat(same, answers.starts, dtype=np.intp)
 
-    trimmed = numbered(map(_trimmed, answers.texts))[1][answers.human]
-    lowest, highest = (end.reduceat(trimmed, answers.starts) for end in (np.minimum, np.maximum))
-    found = np.where(lowest == highest, matches(_trimmed), matches(normalised))
+    first = answers.human[answers.starts]
+    unanimous = matches(trimmed, first) == answers.counts
+    to_the_letter = answers.counts * (trimmed[first] == trimmed[answers.predicted])
+    found = np.where(unanimous, to_the_letter, matches(normal, answers.predicted))
     return np.fromiter(map(_credit, found.tolist(), answers.counts.tolist(), strict=True), float)
 
 
