@@ -78,7 +78,7 @@ def compare_vqa():
     with TemporaryDirectory() as folder:
         run(*calling("generated_vqa", "write_vqa", folder))
         ours = median_run(3, *VQA, "score", folder, Path(folder, RESULTS_FILE), "--json")
-        peer = run(*calling("scoring_speed", "peer_vqa", folder))
+        peer = median_run(3, *calling("scoring_speed", "peer_vqa", folder))
     summary = json.loads(ours.output)
     groups = {"overall": summary} | summary["by_answer_type"] | summary["by_question_type"]
     assert {name: one["vqa_accuracy"] for name, one in groups.items()} == json.loads(peer.output)
