@@ -5,13 +5,16 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, Protocol
 
+import msgspec
+from msgspec.structs import astuple
+
 from vqakit.data.problems import NoPictures, list_problems
 from vqakit.errors import VqaError
 
 
-@dataclass(frozen=True, slots=True)
-class Example:
-    """One question about one image."""
+# A Struct is made ten times as fast as a frozen dataclass, and the collector can pass it over.
+class Example(msgspec.Struct, frozen=True, eq=False, gc=False):
+    """One question about one image. `copy.replace` gives a changed copy."""
 
     question: str
     #: The image as the data names it. Equal names mean the same image.
@@ -27,8 +30,15 @@ class Example:
     #: A table's other columns.
     extras: Mapping[str, str] | None = None
     #: The two halves of `place`. Apart, so that all the rows of a file share the long one.
-    origin: str = field(default="question", compare=False, repr=False)
-    position: int | str = field(default="", compare=False, repr=False)
+    origin: str = "question"
+    position: int | str = ""
+
+    def __eq__(self, other: object) -> bool:
+        """Wherever each was found."""
+        return isinstance(other, Example) and astuple(self)[:-2] == astuple(other)[:-2]
+
+    def __hash__(self) -> int:
+        return hash((self.question, self.image_name))
 
     @property
     def place(self) -> str:

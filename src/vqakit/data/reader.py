@@ -40,7 +40,7 @@ def read_dataset(
     if not os.fspath(source):
         raise VqaError("The name of the data is empty.")
     request = Request(Path(source).expanduser(), split, folder, limit, learning)
-    with reading(request.source), _collector_paused():
+    with reading(request.source), collector_paused():
         dataset = _read(request, parse_columns(columns), built_in=source == "shapes")
     if not dataset.examples:
         raise VqaError(f"{dataset.name} has no questions.")
@@ -50,7 +50,7 @@ def read_dataset(
 
 
 @contextmanager
-def _collector_paused() -> Iterator[None]:
+def collector_paused() -> Iterator[None]:
     """Examples hold no cycles, and searching them for some slows a large read by a third."""
     was_on = gc.isenabled()
     gc.disable()

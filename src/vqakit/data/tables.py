@@ -6,7 +6,7 @@ import sys
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import replace
+from copy import replace
 from itertools import islice
 
 from vqakit.data.columns import Layout, find_layout
