@@ -12,7 +12,7 @@ from vqakit.data.problems import NoPictures, list_problems
 from vqakit.errors import VqaError
 
 
-# A Struct is made ten times as fast as a frozen dataclass, and the collector can pass it over.
+# A Struct is made several times as fast as a frozen dataclass, and the collector can pass it over.
 class Example(msgspec.Struct, frozen=True, eq=False, gc=False):
     """One question about one image. `copy.replace` gives a changed copy."""
 

@@ -8,7 +8,6 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 import msgspec
 
@@ -175,8 +174,10 @@ def _truths(path: Path, only: Collection[int | str] | None) -> dict[int | str, _
     """With `only`, it stops once it has those questions."""
     decode = msgspec.json.Decoder(_Annotation, strict=False).decode
     # Answers, types and confidences repeat endlessly: keep one copy of each.
-    copies: dict[Any, Any] = {}
-    shared = copies.setdefault
+    # Two dictionaries, as one whose keys are all text is faster.
+    words: dict[str, str] = {}
+    tuples: dict[tuple[str, ...], tuple[str, ...]] = {}
+    word = words.setdefault
     truths: dict[int | str, _Truth] = {}
     problems = []
     for number, raw in enumerate(_decode(path, _Annotations).annotations, 1):
@@ -191,10 +192,10 @@ def _truths(path: Path, only: Collection[int | str] | None) -> dict[int | str, _
             problems.append(f"{path}, annotation {number}: question {entry.question_id} again")
         confidences = tuple([answer.answer_confidence for answer in entry.answers])
         truths[entry.question_id] = (
-            tuple([shared(answer.answer, answer.answer) for answer in entry.answers]),
-            shared(entry.question_type, entry.question_type),
-            shared(entry.answer_type, entry.answer_type),
-            shared(confidences, confidences) if any(confidences) else None,
+            tuple([word(answer.answer, answer.answer) for answer in entry.answers]),
+            entry.question_type and word(entry.question_type, entry.question_type),
+            entry.answer_type and word(entry.answer_type, entry.answer_type),
+            tuples.setdefault(confidences, confidences) if any(confidences) else None,
         )
         if only and len(truths) == len(only):
             break
