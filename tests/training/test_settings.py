@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tests.conftest import ROOT
 from vqakit import VqaError
 from vqakit.models.classic.presets import PRESETS, RECIPES
 from vqakit.training.classic.settings import TYPES, preset_settings
@@ -88,3 +89,11 @@ def test_toml_may_have_headings_but_no_key_twice(tmp_path):
         path.write_text(text)
         with pytest.raises(VqaError, match=message):
             read_toml(path)
+
+
+def test_the_docs_name_every_setting_and_preset():
+    settings, models = (
+        (ROOT / "docs" / f"{n}.md").read_text() for n in ("classic-settings", "classic")
+    )
+    assert [key for key in TYPES if f"`{key}`" not in settings] == []
+    assert [name for name in PRESETS if f"| `{name}` |" not in models] == []

@@ -29,6 +29,9 @@ class ImageEncoder(nn.Module):
         self.register_buffer("scale", torch.ones(channels))
         self.dropout = Dropout(settings.feature_dropout)
         self.projection = nn.Linear(channels, size) if size else nn.Identity()
+        if isinstance(self.projection, nn.Linear) and settings.fusion == "mul":
+            # Factors around zero would scramble the question until the image is understood.
+            nn.init.ones_(self.projection.bias)
         self.positions = None
         if settings.region_positions and regions > 1:
             self.positions = nn.Parameter(_position_waves(regions, self.size))

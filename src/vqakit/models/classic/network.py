@@ -60,6 +60,14 @@ class Network(nn.Module):
         self.register_buffer("calibration", torch.ones(()))
         self.eval()
 
+    @torch.no_grad()
+    def start_from_prior(self, uses: Tensor) -> None:
+        """Begin by guessing each answer item as often as it is used (V), which takes long to learn."""
+        layers = [part for part in self.decoder.modules() if isinstance(part, nn.Linear)]
+        if layers and layers[-1].bias is not None and layers[-1].bias.shape == uses.shape:
+            prior = (uses + 1).log()
+            layers[-1].bias.copy_(prior - prior.mean())
+
     def see(self, features: Tensor) -> Tensor:
         """(I, R, channels) to regions (I, R, D)."""
         regions: Tensor = self.image_encoder(features)

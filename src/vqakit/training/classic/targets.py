@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from vqakit.data import Example
 from vqakit.metrics.conventions import Convention
-from vqakit.models.classic.text import Text, Tokens, answer_key, commonest_entries, pad
+from vqakit.models.classic.text import PAD, Text, Tokens, answer_key, commonest_entries, pad
 from vqakit.training.classic.settings import AnswerMode
 
 type Rows = NDArray[np.intp]
@@ -37,6 +37,12 @@ class Targets:
 
     def __len__(self) -> int:
         return len(self.questions)
+
+    def item_uses(self, vocabulary: int) -> NDArray[np.floating]:
+        """How many rows say each item, counting an answer by its share."""
+        by_line = np.bincount(self.answers, (1 / self.counts).repeat(self.counts))
+        weights = by_line[:, None] * (self.table != PAD)
+        return np.bincount(self.table.ravel(), weights.ravel(), vocabulary)
 
     def repeated(self) -> Targets:
         """A row for each answer."""

@@ -36,6 +36,8 @@ class ClassicTask(Task[Batch]):
         self.network, self.backbone = network, sight.backbone if sight else None
         self._corpus, self._sight, self._text = corpus, sight, corpus.text
         self._material = corpus.settings.material
+        uses = corpus.training.targets.item_uses(len(corpus.text.answers))
+        network.start_from_prior(torch.from_numpy(uses))
         if sight and not sight.backbone:
             images = np.unique(corpus.training.images)
             sample = images[:: -(-len(images) // _IMAGES_MEASURED)]
