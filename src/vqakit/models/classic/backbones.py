@@ -49,7 +49,7 @@ class FrozenBackbone:
     def __init__(self, backbone: Backbone, device: str, dtype: torch.dtype) -> None:
         self._backbone, self._device, self._dtype = backbone, device, dtype
         self.preprocessing, self.shape = backbone.preprocessing, backbone.shape
-        backbone.to(device, dtype, memory_format=torch.channels_last)
+        backbone.to(device, dtype).to(memory_format=torch.channels_last)
         if device == "cpu" and dtype == torch.bfloat16:
             # There PyTorch's fused attention is slower than two matrix products.
             for module in backbone.modules():

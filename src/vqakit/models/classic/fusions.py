@@ -54,7 +54,8 @@ class ImageEncoder(nn.Module):
         if self.positions is not None:
             regions = regions + self.positions
         if self.activation == "l2":  # as the SAN project codes it: no gradient through the norm
-            return regions / regions.detach().norm(dim=-1, keepdim=True).clamp(min=1e-12)
+            length: Tensor = regions.detach().norm(dim=-1, keepdim=True)
+            return regions / length.clamp(min=1e-12)
         return regions.tanh() if self.activation == "tanh" else regions
 
 

@@ -62,7 +62,7 @@ class Network(nn.Module):
 
     @torch.no_grad()
     def start_from_prior(self, uses: Tensor) -> None:
-        """Begin by guessing each answer item as often as it is used (V), which takes long to learn."""
+        """Begin by guessing each answer item as often as it is used (V): that is slow to learn."""
         layers = [part for part in self.decoder.modules() if isinstance(part, nn.Linear)]
         if layers and layers[-1].bias is not None and layers[-1].bias.shape == uses.shape:
             prior = (uses + 1).log()

@@ -110,4 +110,5 @@ def shuffled_in_groups(images: Rows, most: int, chance: np.random.Generator) -> 
     order = order[np.argsort(images[order], kind="stable")]
     rank_in_image = np.arange(len(order)) - np.searchsorted(images[order], images[order])
     groups = np.cumsum(rank_in_image % most == 0) - 1
-    return order[np.argsort(chance.permutation(groups[-1] + 1)[groups], kind="stable")]
+    places: Rows = chance.permutation(int(groups[-1]) + 1)[groups]
+    return order[np.argsort(places, kind="stable")]

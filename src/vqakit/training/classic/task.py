@@ -55,7 +55,7 @@ class ClassicTask(Task[Batch]):
     @override
     def forward(self, batch: Batch) -> Step:
         states = self._read(self._corpus.training, batch.targets.questions[batch.rows])
-        places, answers, shares = map(self._tensor, batch.targets.of(batch.rows))
+        places, answers, shares = self._wanted(*batch)
         likelihood, likeliest_items = self.network.follow(states, places, answers)
         right = ((likeliest_items == answers) | (answers == PAD)).all(1)
         size = len(batch.rows)
@@ -76,7 +76,7 @@ class ClassicTask(Task[Batch]):
         loss = known = lenient = 0.0
         for rows, states in self._states(questions):
             said += self._answers(states)
-            places, answers, shares = map(self._tensor, questions.targets.of(rows))
+            places, answers, shares = self._wanted(questions.targets, rows)
             likelihood, likeliest_items = self.network.follow(states, places, answers)
             # An answer that the model cannot say would make every epoch's loss infinite.
             sayable = likelihood.isfinite()
@@ -136,6 +136,10 @@ class ClassicTask(Task[Batch]):
                 said = [a for _, s in self._states(questions, most) for a in self._answers(s)]
                 for e, answer in zip(questions.examples, said, strict=False):
                     _log.info("%s: %r, said %r, truth %r", title, e.question, answer, e.answers[0])
+
+    def _wanted(self, targets: Targets, rows: Rows) -> tuple[Tensor, Tensor, Tensor]:
+        places, answers, shares = targets.of(rows)
+        return self._tensor(places), self._tensor(answers), self._tensor(shares)
 
     def _tensor(self, values: np.ndarray) -> Tensor:
         return torch.from_numpy(values).to(self.network.calibration.device)
