@@ -61,7 +61,7 @@ def test_a_run_killed_at_any_write_resumes_to_the_same_model(
         except Killed:
             resumed = train(out=f"killed{nth}", RESUME=True, **values).folder
         assert checksum(resumed) == checksum(unbroken)
-        assert curves(resumed) == curves(unbroken)
+        assert repr(curves(resumed)) == repr(curves(unbroken))  # 1.0 is no epoch number
         assert {p.name for p in resumed.iterdir()} == {p.name for p in unbroken.iterdir()}
     assert 14 < nth < 30
 

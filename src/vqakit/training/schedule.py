@@ -11,7 +11,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 #: One epoch's line of curves.jsonl: `train_loss`, `val_accuracy` and so on.
-type Epoch = dict[str, float]
+type Epoch = dict[str, int | float]
 type History = Sequence[Epoch]
 
 Count = Annotated[int, Meta(ge=0, le=1_000_000)]

@@ -1,4 +1,4 @@
-"""The backbones that have a name of their own."""
+"""The backbones that have a name of their own. Folders store the name, so its meaning is fixed."""
 
 #: Patches of the picture itself.
 PIXELS = "pixels"

@@ -5,6 +5,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from vqakit.metrics.summary import metric_title
+from vqakit.models.classic.backbone_names import PIXELS, SHALLOW_CNN
 from vqakit.models.classic.manifest import ClassicManifest
 from vqakit.models.classic.presets import PRESETS
 from vqakit.training.classic.corpus import Corpus
@@ -22,6 +23,8 @@ def model_card(manifest: ClassicManifest, corpus: Corpus, epochs: int, kept: int
         sight = "It is blind: it answers from the question alone."
     elif model.features:
         sight = "It answers only about the images of its feature file, which it knows by name."
+    elif model.backbone in {PIXELS, SHALLOW_CNN}:
+        sight = "It sees any picture, and uses no pretrained weights."
     else:
         sight = f"It sees any picture through `{model.backbone}`, whose own licence applies too."
     own = f" Its {', '.join(manifest.own_parts)} must be given to `load_classic`."
