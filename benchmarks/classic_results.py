@@ -15,7 +15,11 @@ from pathlib import Path
 import vqakit
 from vqakit.models.classic.backbones import FrozenBackbone
 from vqakit.models.classic.presets import PRESETS
+from vqakit.models.precision import fast_dtype
 from vqakit.storage import content_key
+from vqakit.training.classic.corpus import Corpus
+from vqakit.training.classic.images import prepare_sight
+from vqakit.training.classic.settings import preset_settings
 
 DOCS = Path(__file__).parent.parent / "docs" / "classic-results.md"
 ON_SHAPES = ("blind-lstm", "lstm-cnn", "san")
@@ -42,9 +46,19 @@ def _encode_test_images_once():
     FrozenBackbone.__call__ = remembering
 
 
+def _cache_features(preset, training):
+    """Or the first preset's time would hold the extraction that all of them use."""
+    settings = preset_settings(preset, _stand_in_for_vgg(preset))
+    if not settings.architecture.blind:
+        images = Corpus(training, None, settings).images
+        prepare_sight(settings, images, "cpu", fast_dtype("cpu", "auto"))
+
+
 def measure(preset, data, folder):
+    training, settings = vqakit.read_dataset(data, learning=True), _stand_in_for_vgg(preset)
+    _cache_features(preset, training)
     start = time.process_time()
-    model = vqakit.train(preset, data, folder, settings=_stand_in_for_vgg(preset), overwrite=True)
+    model = vqakit.train(preset, training, folder, settings=settings, device="cpu", overwrite=True)
     seconds = time.process_time() - start
     test, architecture = vqakit.read_dataset(data, split="test"), model.manifest.architecture
     vqakit.predict(test, folder / "test.txt", model=model)

@@ -103,11 +103,17 @@ def test_a_feature_file_cannot_run_code(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "content",
-    [{}, [1], {"a": "text"}, {"a": np.ones(2), "b": np.ones(3)}, {"a": np.full(2, np.nan)}],
+    ("content", "cause"),
+    [
+        ({}, "names no images"),
+        ([1], "names no images"),
+        ({"a": [1.0, 2.0]}, "'a' has a list, not a NumPy array"),
+        ({"a": np.ones(2), "b": np.ones(3)}, "'b' is shaped"),
+        ({"a": np.full(2, np.nan)}, "not finite"),
+    ],
 )
-def test_a_wrong_feature_file_is_refused(tmp_path, content):
-    with pytest.raises(VqaError, match="not a dictionary from image names"):
+def test_a_wrong_feature_file_is_refused(tmp_path, content, cause):
+    with pytest.raises(VqaError, match=f"not a dictionary from image names.*{cause}"):
         read_feature_file(write_blobs(tmp_path / "b.npy", content))
 
 

@@ -58,3 +58,10 @@ def test_calibration_finds_the_temperature_that_made_the_data():
     confidences = torch.stack([(scores / t).log_softmax(1).amax(1) for t in TEMPERATURES])
     credit = (scores.argmax(1) == truth).double()
     assert best_temperature(confidences, credit) == pytest.approx(2, rel=0.1)
+
+
+def test_automatic_decay_takes_the_same_share_of_the_weights_in_any_epoch():
+    for rate, steps in (0.003, 48), (0.001, 3000):
+        assert rate * Schedule().decay(rate, steps) * steps == pytest.approx(1 / 14)
+    assert Schedule().decay(0.003, 1) == 1
+    assert Schedule(weight_decay=0.1).decay(0.003, 48) == 0.1

@@ -136,12 +136,14 @@ class _Loop:
     def _train_epoch(self) -> bool:
         """False if the weights are no longer numbers."""
         schedule, at, epoch = self._schedule, self._at, len(self._at.history) + 1
-        for group, rate in zip(self._optimizer.param_groups, self._rates, strict=True):
-            group["lr"] = rate * schedule.rate_scale(at.history)
         began = time.monotonic() - at.seconds
         chance = np.random.default_rng([schedule.seed, epoch])
         batches = self._task.batches(schedule.batch_size, chance)
         seeds = chance.integers(2**63, size=len(batches)).tolist()
+        decay = schedule.decay(max(self._rates), len(batches))
+        for group, rate in zip(self._optimizer.param_groups, self._rates, strict=True):
+            group["lr"] = rate * schedule.rate_scale(at.history)
+            group["weight_decay"] = decay * group["decays"]
         self._task.train()
         with progress(f"Epoch {epoch}", len(batches), at.batch) as advance:
             while at.batch < len(batches):
@@ -252,15 +254,12 @@ def _optimizer(
     }
     kind, usual_rate, options = kinds[schedule.optimizer]
     rate = usual_rate if schedule.learning_rate == "auto" else schedule.learning_rate
-    groups: dict[tuple[float, float], list[nn.Parameter]] = {}
+    groups: dict[tuple[float, bool], list[nn.Parameter]] = {}
     for name, weights in learnt.items():
-        decay = schedule.weight_decay if weights.dim() > 1 else 0.0  # biases and gains are spared
-        groups.setdefault((rate * task.rate_scale(name), decay), []).append(weights)
+        decays = weights.dim() > 1  # biases and gains are spared
+        groups.setdefault((rate * task.rate_scale(name), decays), []).append(weights)
     optimizer: torch.optim.Optimizer = kind(
-        [
-            {"params": group, "lr": lr, "weight_decay": decay}
-            for (lr, decay), group in groups.items()
-        ],
+        [{"params": group, "lr": lr, "decays": decays} for (lr, decays), group in groups.items()],
         **options,
     )
     return optimizer

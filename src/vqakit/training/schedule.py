@@ -18,6 +18,8 @@ Count = Annotated[int, Meta(ge=0, le=1_000_000)]
 Positive = Annotated[int, Meta(ge=1, le=1_000_000)]
 Amount = Annotated[float, Meta(ge=0, le=1000)]
 
+_DECAY_EPOCHS = 14
+
 
 class Schedule(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     seed: Annotated[int, Meta(ge=0, lt=2**32)] = 0
@@ -26,7 +28,7 @@ class Schedule(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     optimizer: Literal["adam", "sgd", "adagrad", "adadelta", "rmsprop"] = "adam"
     learning_rate: Annotated[float, Meta(gt=0, le=1000)] | Literal["auto"] = 0.003
     momentum: Annotated[float, Meta(ge=0, lt=1)] = 0.0
-    weight_decay: Amount = 0.05
+    weight_decay: Amount | Literal["auto"] = "auto"
     clip_norm: Amount = 0.0
     averaging_epochs: Amount = 2.0
     schedule: Literal["constant", "cosine", "step", "plateau", "plateau-steps"] = "constant"
@@ -52,6 +54,12 @@ class Schedule(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         if self.schedule == "step":
             return self.rate_factor ** (len(history) // self.rate_epochs)
         return self.rate_factor ** min(self._reductions(history), self.max_reductions)
+
+    def decay(self, rate: float, steps_per_epoch: int) -> float:
+        """`auto` forgets over a fixed number of epochs, so that small data is held back most."""
+        if self.weight_decay != "auto":
+            return self.weight_decay
+        return min(1.0, 1 / (rate * steps_per_epoch * _DECAY_EPOCHS))
 
     def is_over(self, history: History) -> bool:
         if len(history) >= self.epochs:

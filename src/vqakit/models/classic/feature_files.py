@@ -90,6 +90,9 @@ def _as_table(by_name: dict[str | bytes, _Record]) -> FeatureTable:
     if not isinstance(by_name, dict) or not by_name:
         raise ValueError("it names no images")
     keys = list(by_name)
+    for key in keys:
+        if not isinstance(by_name[key], _Record):
+            raise ValueError(f"{key!r} has a {type(by_name[key]).__name__}, not a NumPy array")
     shape = np.atleast_2d(by_name[keys[0]].numbers().squeeze()).shape
     features = np.empty((len(keys), *shape), np.float32)
     for row, key in zip(features, keys, strict=True):

@@ -34,7 +34,7 @@ class ImageEncoder(nn.Module):
             nn.init.ones_(self.projection.bias)
         self.positions = None
         if settings.region_positions and regions > 1:
-            self.positions = nn.Parameter(_position_waves(regions, self.size))
+            self.positions = nn.Parameter(0.3 * _position_waves(regions, self.size))
 
     def measure(self, features: Tensor) -> None:
         """Take each channel's mean and spread from a sample of the training images."""

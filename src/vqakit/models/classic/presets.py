@@ -25,6 +25,7 @@ _POOLED = f"{_ONE}_with_temporal_fusion"
 _AT = _SIGHTED + "recurrent_fusion-at_{}_timestep_multimodal_fusion-{}"
 
 _BOW = {"encoder": "bow", "embedding_size": 256, "learning_rate": 0.01}
+_WIDE_WORDS = {"embedding_size": 256, "embedding_dropout": 0.4}
 _SEQUENCE = {"decoder": "sequence", "target": "items"}
 _FEEDBACK = {"decoder": "feedback", "target": "items"}
 _CONCAT = {"fusion": "concat", "visual_size": 64, "feature_dropout": 0.5}
@@ -123,7 +124,8 @@ PRESETS = {
         (f"{_SIGHTED}temporal_fusion-{_ONE}",),
     ),
     "lstm-cnn": Preset(
-        "An LSTM's last state times the image", {"fusion": "mul", "visual_activation": "tanh"}
+        "An LSTM's last state times the image",
+        {**_WIDE_WORDS, "fusion": "mul", "visual_activation": "tanh", "feature_dropout": 0.5},
     ),
     "lstm-cnn-concat": Preset(
         "An LSTM's last state, beside the image", _CONCAT, (_AT.format("last", _ONE),)
@@ -191,6 +193,7 @@ PRESETS = {
         {
             **_ATTENTION,
             **_SAN_QUESTION,
+            **_WIDE_WORDS,
             "filters": (128, 128, 128),
             "grid": 8,
             "region_positions": True,

@@ -1,5 +1,6 @@
 """Pretrained word vectors, in the text formats of GloVe and word2vec."""
 
+import logging
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -8,6 +9,8 @@ from numpy.typing import NDArray
 
 from vqakit.data.problems import reading
 from vqakit.errors import VqaError
+
+_log = logging.getLogger(__name__)
 
 
 def read_word_vectors(path: Path, words: Sequence[str]) -> NDArray[np.float32]:
@@ -38,6 +41,7 @@ def read_word_vectors(path: Path, words: Sequence[str]) -> NDArray[np.float32]:
                     "parted by spaces."
                 )
             found[key] = vector
-    if not wanted & found.keys():
+    if not (covered := wanted & found.keys()):
         raise VqaError(f"{path} has a vector for none of the words in the questions.")
+    _log.info(f"{path} has vectors for {len(covered):,} of {len(words):,} vocabulary entries.")
     return np.stack([found.get(word, np.zeros(width, np.float32)) for word in words])
