@@ -1,5 +1,6 @@
 """The `vqa` command. A file per command: parse, call, print."""
 
+import io
 import logging
 import sys
 import warnings
@@ -43,6 +44,8 @@ def _root(
 
 
 def main(arguments: list[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # users' text may not fit its encoding
+        sys.stdout.reconfigure(errors="backslashreplace")
     notes = logging.getLogger("vqakit")
     notes.handlers = [logging.StreamHandler()]
     notes.setLevel(logging.INFO)

@@ -29,7 +29,7 @@ def test_float32_logits_are_those_of_transformers(size, tiny_folder, photo):
 
     engine = TorchEngine(load_network(checkpoint))
     _, *image = engine.see(pixels_of(picture, side))
-    _, *memory = engine.read(pack_questions(questions), image)
+    _, _, *memory = engine.read(pack_questions(questions), image)
     ours = engine.write(*pack_prefixes([prefixes] * len(questions)), memory)
 
     oracle = BlipForQuestionAnswering.from_pretrained(checkpoint.weights.parent).eval()

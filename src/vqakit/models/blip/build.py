@@ -72,7 +72,7 @@ def compile_stages(
 
     if tuning:
         graph = export_see(network, tuning.merger())
-        quantize_statically(graph, tuning.input_range, safe_weight_limit(settings()))
+        quantize_statically(graph, tuning.input_grid, safe_weight_limit(settings()))
         # Only here: in bfloat16 the masked attention of the text stages gives garbage.
         has_bfloat16 = "BF16" in core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
         see = compiled(graph, "bf16" if has_bfloat16 else "f32")
@@ -86,6 +86,7 @@ def _first_words(engine: Engine, network: Blip, words: Words) -> Floats:
     """How likely each word is to start the answer, for some questions about a portrait."""
     portrait = read_image(str(get_sample_data("grace_hopper.jpg", asfileobj=False)))
     _, *image = engine.see(pixels_of(portrait, network.sizes.image_side))
-    _, *questions = engine.read(pack_questions(list(map(words.question, _CHECK_QUESTIONS))), image)
+    text = pack_questions(list(map(words.question, _CHECK_QUESTIONS)))
+    _, _, *questions = engine.read(text, image)
     starts = pack_prefixes([[(words.answer_start,)]] * len(_CHECK_QUESTIONS))
     return np.exp(engine.write(*starts, questions))

@@ -34,7 +34,13 @@ class FastEngine:
         self._see, self._read, self._write = (stage.create_infer_request() for stage in stages)
 
     def see(self, pixels: NDArray[np.uint8]) -> Arrays:
-        return [array.copy() for array in _run(self._see, [pixels])]
+        # The keys and values are written straight into one new block, which gets huge pages.
+        ports = self._stages[0].outputs[2:]
+        block = np.empty((len(ports), *ports[0].shape), np.float32)
+        for port, part in zip(ports, block, strict=True):
+            self._see.set_tensor(port, openvino.Tensor(part, shared_memory=True))
+        owners, bias, *_ = _run(self._see, [pixels])
+        return [owners.copy(), bias.copy(), *block]
 
     def read(self, text: Packed[Any], image: Arrays) -> Arrays:
         return _run(self._read, [*text, *image])

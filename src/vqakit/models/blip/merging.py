@@ -3,7 +3,7 @@
 As in Token Merging (arXiv:2210.09461), merged tokens are averaged by size and attended to in
 proportion to it. The choice of what to merge differs: distances are measured along the directions
 that answers are sensitive to, and weighed by how much each token tends to matter. Both are fitted
-in advance by `scripts/tune_engine.py`.
+in advance by `scripts/tune_engine`.
 """
 
 from collections.abc import Mapping
@@ -58,7 +58,7 @@ class MergeStep(nn.Module):
 
 
 class TokenMerger(nn.Module):
-    """Runs a ViT with a step after the attention of some layers, or after the last layer."""
+    """Runs a ViT with a step after the attention of some layers."""
 
     def __init__(self, steps: Mapping[int, MergeStep]) -> None:
         super().__init__()
@@ -72,18 +72,11 @@ class TokenMerger(nn.Module):
         sizes = tokens.new_ones(tokens.shape[1], 1)
         owners = torch.arange(tokens.shape[1], device=tokens.device)
         bias = None
-
-        def merge(place: int) -> None:
-            nonlocal tokens, sizes, owners, bias
-            if str(place) in self.steps:
-                merged, sizes, moves = self.steps[str(place)](tokens[0], sizes)
-                tokens, owners = merged[None], moves.index_select(0, owners)
-                bias = sizes.log().reshape(1, 1, 1, -1)
-
         for number, layer in enumerate(vision.layers):
             tokens = layer.attend(tokens, bias)
-            merge(number)
+            if str(number) in self.steps:
+                merged, sizes, moves = self.steps[str(number)](tokens[0], sizes)
+                tokens, owners = merged[None], moves.index_select(0, owners)
+                bias = sizes.log().reshape(1, 1, 1, -1)
             tokens = layer.transform(tokens)
-        tokens = vision.norm(tokens)
-        merge(len(vision.layers))
-        return tokens, owners, tokens.new_zeros(1, 1, 1, tokens.shape[1]) if bias is None else bias
+        return vision.norm(tokens), owners, sizes.log().reshape(1, 1, 1, -1)

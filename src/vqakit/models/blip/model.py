@@ -8,9 +8,10 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from vqakit.answering import Candidate, Model
-from vqakit.answering.search import Prefix, best_answers
+from vqakit.answering.search import NextTokens, Prefix, best_answers
 from vqakit.models.blip.attention_map import attention_map
-from vqakit.models.blip.checkpoint import Sizes, find_checkpoint
+from vqakit.models.blip.checkpoint import DEFAULT_ID, Sizes, find_checkpoint
+from vqakit.models.blip.drafts import Drafter, looking_ahead
 from vqakit.models.blip.engine import Arrays, Engine, SeenImage
 from vqakit.models.blip.packing import Tokens, pack_prefixes, pack_questions
 from vqakit.models.blip.words import Words
@@ -32,7 +33,8 @@ def load_blip(name: str, device: str, precision: str) -> BlipModel:
 
         engine = TorchEngine(load_network(checkpoint), device, half=precision == "auto")
         words, sizes = Words(checkpoint.tokenizer, checkpoint.sizes.positions), checkpoint.sizes
-    model = BlipModel(checkpoint.name, engine, words, sizes)
+    drafter = Drafter() if checkpoint.name == DEFAULT_ID and precision == "auto" else None
+    model = BlipModel(checkpoint.name, engine, words, sizes, drafter)
     model.fingerprint = f"{checkpoint.identity}, {engine.fingerprint}"
     return model
 
@@ -43,10 +45,12 @@ def pixels_of(picture: Image.Image, side: int) -> NDArray[np.uint8]:
 
 
 class BlipModel(Model[SeenImage]):
-    def __init__(self, name: str, engine: Engine, words: Words, sizes: Sizes) -> None:
+    def __init__(
+        self, name: str, engine: Engine, words: Words, sizes: Sizes, drafter: Drafter | None
+    ) -> None:
         super().__init__(name)
         self.image_side = sizes.image_side
-        self._engine, self._words, self._sizes = engine, words, sizes
+        self._engine, self._words, self._sizes, self._drafter = engine, words, sizes, drafter
 
     def _encode(self, picture: Image.Image) -> SeenImage:
         owners, *memory = self._engine.see(pixels_of(picture, self._sizes.image_side))
@@ -55,13 +59,17 @@ class BlipModel(Model[SeenImage]):
     def _best_answers(
         self, encoding: SeenImage, questions: list[str], count: int
     ) -> list[list[Candidate]]:
-        _, *memory = self._read(encoding, questions)
+        _, summaries, *memory = self._read(encoding, questions)
 
         def next_tokens(wanted: dict[int, list[Prefix]]) -> NDArray[np.float32]:
             return self._write([wanted.get(number, []) for number in range(len(questions))], memory)
 
+        search_step: NextTokens = next_tokens
+        if self._drafter and len(questions) == 1:  # with more, arithmetic is the limit
+            guesses = self._drafter.guess(self._engine.to_numpy(summaries)[0])
+            search_step = looking_ahead(next_tokens, guesses)
         return best_answers(
-            next_tokens,
+            search_step,
             self._words.spell,
             questions=len(questions),
             count=count,
@@ -77,7 +85,7 @@ class BlipModel(Model[SeenImage]):
         together = max(1, _ROWS_PER_PASS // max((len(rows) for _, rows in passes), default=1))
         scores: list[dict[Tokens, float]] = [{} for _ in questions]
         for group in itertools.batched(range(len(questions)), together, strict=False):
-            _, *memory = self._read(encoding, [questions[number] for number in group])
+            _, _, *memory = self._read(encoding, [questions[number] for number in group])
             for answers, rows in passes:
                 tables = np.split(self._write([list(rows)] * len(group), memory), len(group))
                 for (number, table), answer in itertools.product(

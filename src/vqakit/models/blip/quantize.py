@@ -1,6 +1,6 @@
 """Rewriting a float32 graph's linear layers to 8 bits.
 
-The image tower is bound by arithmetic, so its inputs are rounded too, to ranges measured in
+The image tower is bound by arithmetic, so its inputs are rounded too, to grids chosen in
 advance. The text towers are bound by memory: only their weights are stored in 8 bits, and the
 runtime rounds each row of input by itself, so that no answer depends on its neighbours.
 """
@@ -22,37 +22,35 @@ _TINY = 1e-8
 _SMALLEST_TABLE = 1 << 20  # values; a smaller lookup table is not worth rounding
 
 
-class InputRange(NamedTuple):
-    """What one linear layer was given on the calibration pictures, per channel."""
+class InputGrid(NamedTuple):
+    """The 256 values that each channel of a linear layer's input is rounded to, and its mean."""
 
     low: Floats
-    high: Floats
+    step: Floats
     mean: Floats
 
 
 def quantize_statically(
-    graph: openvino.Model, range_for: Callable[[Floats], InputRange | None], weight_limit: int
+    graph: openvino.Model, grid_for: Callable[[Floats], InputGrid | None], weight_limit: int
 ) -> None:
-    """Round the inputs and weights of the layers whose input has a known range.
+    """Round the inputs and weights of the layers whose input has a grid.
 
-    `range_for` takes a layer's weights. Of layers that share an input, it need know only one.
+    `grid_for` takes a layer's weights. Of layers that share an input, it need know only one.
     """
     by_input: dict[openvino.Output, list[tuple[openvino.Node, Floats]]] = {}
     for product, weights in _with_constant(graph, "MatMul", 1):
         by_input.setdefault(product.input_value(0), []).append((product, weights))
     for source, layers in by_input.items():
-        if not (seen := next(filter(None, (range_for(weights) for _, weights in layers)), None)):
+        if not (grid := next(filter(None, (grid_for(weights) for _, weights in layers)), None)):
             continue
-        strongest = np.max([np.abs(weights).max(axis=0) for _, weights in layers], axis=0)
-        step = _input_steps(seen, strongest)
-        low = (seen.low + seen.high) / 2 - 127.5 * step
+        low, step, mean = grid
         levels = ops.fake_quantize(source, low, low + 255 * step, _FLOAT(0), _FLOAT(255), 256)
         for product, weights in layers:
             scaled = weights * step
             scale = np.abs(scaled).max(axis=1, keepdims=True).clip(_TINY) / weight_limit
             whole = np.rint(scaled / scale)
             # Undoes the shift, and makes the result exact for the mean input.
-            correction = weights @ seen.mean - (whole * scale) @ ((seen.mean - low) / step)
+            correction = weights @ mean - (whole * scale) @ ((mean - low) / step)
             rounded = ops.multiply(ops.convert(ops.constant(whole.astype(np.int8)), _FLOAT), scale)
             product.input(0).replace_source_output(levels.output(0))
             product.input(1).replace_source_output(rounded.output(0))
@@ -65,7 +63,7 @@ def safe_weight_limit(settings: dict[str, object]) -> int:
     source = ops.parameter(ones.shape, _FLOAT)
     result = ops.add(ops.matmul(source, ones, False, True), ops.constant(ones[0]))
     graph = openvino.Model([result], [source])
-    quantize_statically(graph, lambda _: InputRange(-ones[0], ones[0], 0 * ones[0]), 127)
+    quantize_statically(graph, lambda _: InputGrid(-ones[0], ones[0] / 127.5, 0 * ones[0]), 127)
     (sums,) = openvino.Core().compile_model(graph, "CPU", settings)(ones).values()
     return 127 if np.allclose(sums, len(ones) + 1, rtol=0.02) else 63
 
@@ -85,14 +83,6 @@ def compress_weights(graph: openvino.Model) -> None:
             )
             restored = ops.multiply(ops.subtract(stored, offset), scale)
             node.input(port).replace_source_output(restored.output(0))
-
-
-def _input_steps(seen: InputRange, strongest_weights: Floats) -> Floats:
-    """SmoothQuant (arXiv:2211.10438): inputs and weights share the cost of wide channels."""
-    span = (seen.high - seen.low).clip(_TINY)
-    smoothing = np.sqrt(span / strongest_weights.clip(_TINY))
-    steps: Floats = smoothing * (span / smoothing).max() / 255
-    return steps
 
 
 def _with_constant(

@@ -40,13 +40,16 @@ class Read(nn.Module):
 
     def forward(self, text: list[Tensor], image: list[Tensor]) -> list[Tensor]:
         """`Packed` questions, and the bias, keys and values from `See`, to: every layer's queries
-        to the image (layers, N, D), the questions' bias (Q, 1, 1, L), and each decoder layer's keys
-        and values (Q, H, L, E).
+        to the image (layers, N, D), each question's first and mean state (Q, 2 D), the questions'
+        bias (Q, 1, 1, L), and each decoder layer's keys and values (Q, H, L, E).
         """
         questions = Packed(*text)
         states, queries = self.encoder(questions, image[1:], image[0], shared=True)
         bias = questions.bias[:, :, :1]
-        return [torch.stack(queries), bias, *self.decoder.remember(states, questions.slots)]
+        laid_out = nn.functional.embedding(questions.slots, states)
+        summary = torch.cat([laid_out[:, 0], (bias[:, 0].softmax(-1) @ laid_out)[:, 0]], 1)
+        memory = self.decoder.remember(states, questions.slots)
+        return [torch.stack(queries), summary, bias, *memory]
 
 
 class Write(nn.Module):

@@ -1,4 +1,4 @@
-"""What was measured in advance on the default weights. `scripts/tune_engine.py` writes the file."""
+"""What was measured in advance on the default weights. `scripts/tune_engine` writes the file."""
 
 from pathlib import Path
 from typing import Self
@@ -11,11 +11,11 @@ from torch import Tensor, nn
 
 from vqakit.models.blip.merging import MergeStep, TokenMerger
 from vqakit.models.blip.network import Blip
-from vqakit.models.blip.quantize import Floats, InputRange
+from vqakit.models.blip.quantize import Floats, InputGrid
 
 TUNING_FILE = Path(__file__).with_name("tuning.safetensors")
-#: How many of the 577 tokens are kept after the attention of a layer; 12 is after the last.
-KEPT_TOKENS = {3: 480, 5: 400, 7: 320, 9: 256, 12: 192}
+#: How many of the 577 tokens are kept after the attention of a layer.
+KEPT_TOKENS = {3: 496, 5: 400, 7: 320, 9: 240}
 
 
 def vision_fingerprint(network: Blip) -> Tensor:
@@ -32,7 +32,7 @@ class Tuning:
         self._names = {
             layer.weight[0].detach().numpy().tobytes(): name
             for name, layer in network.named_modules()
-            if isinstance(layer, nn.Linear) and f"range.{name}" in measured
+            if isinstance(layer, nn.Linear) and f"grid.{name}" in measured
         }
 
     @classmethod
@@ -42,9 +42,9 @@ class Tuning:
         fits = torch.equal(measured["vision_fingerprint"], vision_fingerprint(network))
         return cls(network, measured) if fits else None
 
-    def input_range(self, weights: Floats) -> InputRange | None:
+    def input_grid(self, weights: Floats) -> InputGrid | None:
         name = self._names.get(weights[0].tobytes())
-        return InputRange(*self._measured[f"range.{name}"].numpy()) if name else None
+        return InputGrid(*self._measured[f"grid.{name}"].numpy()) if name else None
 
     def merger(self) -> TokenMerger:
         measured = self._measured
