@@ -2,8 +2,8 @@
 
 python -m benchmarks.classic_memory WORK_FOLDER [SHARE]
 
-The features are patches of pixels, which cost little to make: 64 regions of 2,352 values, so
-WORK_FOLDER needs 26 GB. SHARE, such as 0.01, shrinks the data for a trial.
+The features are patches of pixels, which cost little to make: 64 regions of 2,700 values, so
+WORK_FOLDER needs 30 GB. SHARE, such as 0.01, shrinks the data for a trial.
 """
 
 import os
@@ -15,8 +15,8 @@ from benchmarks.processes import VQA, calling, run
 
 QUESTIONS, IMAGES = 443_757, 82_783
 SETTINGS = (
-    "backbone=pixels epochs=1 filters=16,16,16 attention_size=16 "
-    "feature_dropout=0 feature_scaling=none"
+    "backbone=pixels image_side=240 epochs=1 questions_per_image=8 embedding_size=32 filters=16 "
+    "attention_size=16 feature_dropout=0 feature_scaling=none"
 )
 
 

@@ -22,7 +22,7 @@ from vqakit.training.classic.images import prepare_sight
 from vqakit.training.classic.settings import preset_settings
 
 DOCS = Path(__file__).parent.parent / "docs" / "classic-results.md"
-ON_SHAPES = ("blind-lstm", "lstm-cnn", "san")
+ON_SHAPES = ("blind-bow", "lstm-cnn", "san")
 
 
 def _stand_in_for_vgg(preset):
@@ -99,7 +99,6 @@ def _write_table(name, rows):
     table = "".join(f"| {' | '.join(row)} |\n" for row in (header, ["---"] * len(header), *body))
     marks = f"<!-- {name} -->\n", f"<!-- end of {name} -->"
     DOCS.write_text(re.sub("(?s)" + ".*".join(marks), table.join(marks), DOCS.read_text()))
-    print(table)
 
 
 def main():
@@ -117,8 +116,8 @@ def main():
             result = measure(preset, arguments.data, files[preset].parent)
             files[preset].write_text(json.dumps(result))
             print(f"{preset}: {result['accuracy']:.2f}", flush=True)
-    results = {preset: json.loads(f.read_text()) for preset, f in files.items() if f.exists()}
-    _write_table(name, (_shapes_table if name == "shapes" else _daquar_table)(results))
+        results = {done: json.loads(f.read_text()) for done, f in files.items() if f.exists()}
+        _write_table(name, (_shapes_table if name == "shapes" else _daquar_table)(results))
 
 
 if __name__ == "__main__":
