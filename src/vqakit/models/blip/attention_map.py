@@ -13,12 +13,13 @@ def attention_map(
     drawn = np.zeros(bias.shape[-1], np.float32)
     for layer in range(len(queries) // 2, len(queries)):
         keys, values = keys_and_values[2 * layer][0], keys_and_values[2 * layer + 1][0]
-        heads, _, width = keys.shape
+        _, heads, width = keys.shape
         by_head = queries[layer, 1:-1].reshape(-1, heads, width).swapaxes(0, 1)
-        logits = by_head @ keys.mT / np.sqrt(width) + bias[0]
+        logits = by_head @ keys.transpose(1, 2, 0) / np.sqrt(width) + bias[0]
         shares = np.exp(logits - logits.max(axis=-1, keepdims=True))
         shares /= shares.sum(axis=-1, keepdims=True)
-        drawn += (shares.sum(axis=1) * np.linalg.norm(values, axis=-1)).sum(axis=0)
+        drawn += (shares.sum(axis=1) * np.linalg.norm(values, axis=-1).T).sum(axis=0)
     holders = owners.astype(int)
-    per_patch = drawn[holders] / np.bincount(holders)[holders]
-    return per_patch[1:].reshape(grid_side, grid_side).astype(np.float32)
+    per_patch = (drawn[holders] / np.bincount(holders)[holders])[1:]
+    above_usual = (per_patch - np.median(per_patch)).clip(0)  # every patch gets some attention
+    return above_usual.reshape(grid_side, grid_side).astype(np.float32)

@@ -34,7 +34,7 @@ _CHECK_QUESTIONS = (
     "What is her job?",
     "Is she smiling?",
 )
-# The share of the answers' probability that may move. A sound engine moves a fifth of this.
+# The share of the answers' probability that may move. A sound engine moves about 0.04.
 _TOLERANCE = 0.2
 
 _log = logging.getLogger(__name__)

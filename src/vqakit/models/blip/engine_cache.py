@@ -15,7 +15,7 @@ import numpy as np
 from filelock import FileLock
 
 from vqakit.models.blip.checkpoint import Checkpoint, Sizes
-from vqakit.models.blip.fast_engine import PRECISION, STAGES, FastEngine, settings
+from vqakit.models.blip.fast_engine import PRECISION, STAGES, FastEngine, settings, warm_up
 from vqakit.models.blip.runtime import openvino
 from vqakit.models.blip.words import Words
 from vqakit.storage import cache_folder, checksum, content_key, replacing
@@ -49,6 +49,8 @@ def open_engine(checkpoint: Checkpoint) -> tuple[FastEngine, Words, Sizes]:
         content = openvino.Tensor(blob, shared_memory=True)
         compiled = core.import_model(content, "CPU", settings(precision))
         compiled.weights = blob  # the runtime reads them in place, and does not keep them alive
+        if stage != "see":
+            warm_up(compiled)  # on the cores that loading the largest stage leaves idle
         return compiled
 
     with ThreadPoolExecutor() as pool:

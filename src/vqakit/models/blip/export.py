@@ -31,7 +31,7 @@ def export_read(network: Blip, image_tokens: int) -> openvino.Model:
 def export_write(network: Blip) -> openvino.Model:
     text, ends = pack_prefixes([[(1, 2), (1, 3)], [(1, 2)]])
     questions = _memory(network, 2, 7)
-    shapes = [{0: _ANY, 3: _ANY}] + [{0: _ANY, 2: _ANY}] * (len(questions) - 1)
+    shapes = [{0: _ANY, 3: _ANY}] + [{0: _ANY, 1: _ANY}] * (len(questions) - 1)
     inputs = [_tensors(text), torch.from_numpy(ends), questions]
     return _export(Write(network), inputs, [_PACKED_SHAPES, {0: _ANY}, shapes])
 
@@ -43,7 +43,7 @@ def _tensors(text: Packed[np.ndarray]) -> list[Tensor]:
 def _memory(network: Blip, count: int, length: int) -> list[Tensor]:
     """A bias, then keys and values for each layer."""
     sizes = network.sizes
-    shape = (count, sizes.text_heads, length, sizes.text_width // sizes.text_heads)
+    shape = (count, length, sizes.text_heads, sizes.text_width // sizes.text_heads)
     parts = [torch.zeros(shape) for _ in range(2 * sizes.text_layers)]
     return [torch.zeros(count, 1, 1, length), *parts]
 

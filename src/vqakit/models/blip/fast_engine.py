@@ -26,6 +26,17 @@ def settings(precision: str = "f32") -> dict[str, object]:
     }
 
 
+def warm_up(stage: openvino.CompiledModel) -> None:
+    """A stage whose sizes vary lays out its weights on its first call."""
+    inputs = [
+        np.zeros(
+            [max(1, size.min_length) for size in port.partial_shape], port.element_type.to_dtype()
+        )
+        for port in stage.inputs
+    ]
+    _run(stage.create_infer_request(), inputs)
+
+
 class FastEngine:
     """What `read` and `write` give lies in the runtime's own memory, until their next call."""
 

@@ -103,8 +103,8 @@ class Vision(nn.Module):
 class Memory(NamedTuple):
     """What a text layer cross-attends to: one for all the questions, or one for each."""
 
-    keys: Tensor  # (1 or Q, H, T, E)
-    values: Tensor  # (1 or Q, H, T, E)
+    keys: Tensor  # (1 or Q, T, H, E)
+    values: Tensor  # (1 or Q, T, H, E)
     bias: Tensor  # (1 or Q, 1, 1, T)
     shared: bool
 
@@ -142,10 +142,11 @@ class TextLayer(nn.Module):
         states = self.attention_norm(states + self.out(mixed))
 
         queries = self.cross_query(states)
+        recalled = memory.keys.transpose(1, 2), memory.values.transpose(1, 2), memory.bias
         if memory.shared:
-            mixed = _attend(_split_heads(queries[None], self.heads), *memory[:3])[0]
+            mixed = _attend(_split_heads(queries[None], self.heads), *recalled)[0]
         else:
-            mixed = packed(_attend(by_question(queries), *memory[:3]))
+            mixed = packed(_attend(by_question(queries), *recalled))
         states = self.cross_norm(states + self.cross_out(mixed))
         return self.mlp_norm(states + self.mlp(states)), queries
 
@@ -172,7 +173,8 @@ class Text(nn.Module):
         ]
         if slots is not None:
             projected = [functional.embedding(slots, flat) for flat in projected]
-        return [_split_heads(part, self.heads) for part in projected]
+        # Heads move to the front inside attention, where that costs least.
+        return [part.unflatten(-1, (self.heads, -1)) for part in projected]
 
     def forward(
         self, text: Packed[Tensor], remembered: Sequence[Tensor], bias: Tensor, *, shared: bool

@@ -41,7 +41,7 @@ class Read(nn.Module):
     def forward(self, text: list[Tensor], image: list[Tensor]) -> list[Tensor]:
         """`Packed` questions, and the bias, keys and values from `See`, to: every layer's queries
         to the image (layers, N, D), each question's first and mean state (Q, 2 D), the questions'
-        bias (Q, 1, 1, L), and each decoder layer's keys and values (Q, H, L, E).
+        bias (Q, 1, 1, L), and each decoder layer's keys and values (Q, L, H, E).
         """
         questions = Packed(*text)
         states, queries = self.encoder(questions, image[1:], image[0], shared=True)
