@@ -14,7 +14,9 @@ _LOOSE_JOINS = re.compile(r"(?<=\w) ?([-/']) (?=\w)|(?<=\d) ?([.:]) (?=\d)")
 
 class Words:
     def __init__(self, tokenizer: Path, positions: int) -> None:
-        self._tokenizer = Tokenizer.from_file(str(tokenizer))
+        loaded = Tokenizer.from_file(str(tokenizer))
+        # tokenizers 1.0 needs this step; transformers holds the library at a release without it.
+        self._tokenizer = loaded.compile() if hasattr(loaded, "compile") else loaded
         self._positions = positions
         self._question_start: int = self._tokenizer.token_to_id("[CLS]")
         self._unknown: int = self._tokenizer.token_to_id("[UNK]")
