@@ -26,10 +26,20 @@ def test_every_preset_trains_and_answers_alike_alone_and_in_a_batch(train, prese
         assert 0 < sum(confidences) <= 1.0001
 
 
-@pytest.mark.parametrize("preset", ["san", "lstm-cnn", "ask-your-neurons", "lstm-cnn-sequence"])
-def test_a_sighted_model_learns_whole_answers_about_a_new_picture(train, preset):
-    calm = {"dropout": 0, "feature_dropout": 0, "embedding_dropout": 0, "hidden_size": 32}
-    model = train(preset, epochs=25, patience=0, grid=2 if preset == "san" else 0, **calm)
+@pytest.mark.parametrize(
+    ("preset", "values"),
+    [
+        ("san", {"grid": 2, "learning_rate": 0.02}),
+        ("lstm-cnn", {}),
+        # Raw pixels rise and fall together, so a wide, unbounded projection swamps the words.
+        ("ask-your-neurons", {"visual_size": 8}),
+        ("lstm-cnn-sequence", {"fusion": "mul", "visual_size": "auto"}),
+    ],
+)
+def test_a_sighted_model_learns_whole_answers_about_a_new_picture(train, preset, values):
+    calm = {"dropout": 0, "feature_dropout": 0, "embedding_dropout": 0, "learning_rate": 0.01}
+    sizes = {"embedding_size": 32, "hidden_size": 64, "grid": 0, "visual_activation": "tanh"}
+    model = train(preset, epochs=25, patience=0, **calm | sizes | values)
     picture = flag("green", "red", shade=9).resize((90, 60))
     answers = model.ask(picture, [LEFT, RIGHT, BOTH])
     assert [answer.text for answer in answers] == ["green", "red", "green, red"]

@@ -63,5 +63,6 @@ def test_calibration_finds_the_temperature_that_made_the_data():
 def test_automatic_decay_takes_the_same_share_of_the_weights_in_any_epoch():
     for rate, steps in (0.003, 48), (0.001, 3000):
         assert rate * Schedule().decay(rate, steps) * steps == pytest.approx(1 / 14)
-    assert Schedule().decay(0.003, 1) == 1
+    assert Schedule().decay(0.01, 1) == Schedule().decay(0.01, 30) == pytest.approx(1 / 6)
+    assert Schedule().decay(1e-5, 48) == 1
     assert Schedule(weight_decay=0.1).decay(0.003, 48) == 0.1

@@ -19,6 +19,8 @@ Positive = Annotated[int, Meta(ge=1, le=1_000_000)]
 Amount = Annotated[float, Meta(ge=0, le=1000)]
 
 _DECAY_EPOCHS = 14
+#: Tiny data has so few steps an epoch that it would forget faster than it learns.
+_FEWEST_DECAY_STEPS = 600
 
 
 class Schedule(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -59,7 +61,7 @@ class Schedule(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         """`auto` forgets over a fixed number of epochs, so that small data is held back most."""
         if self.weight_decay != "auto":
             return self.weight_decay
-        return min(1.0, 1 / (rate * steps_per_epoch * _DECAY_EPOCHS))
+        return min(1.0, 1 / (rate * max(steps_per_epoch * _DECAY_EPOCHS, _FEWEST_DECAY_STEPS)))
 
     def is_over(self, history: History) -> bool:
         if len(history) >= self.epochs:
