@@ -65,7 +65,7 @@ def _family_key(checkpoint: Checkpoint, core: openvino.Core) -> str:
         core.get_property("CPU", "FULL_DEVICE_NAME"),
         core.get_property("CPU", "OPTIMIZATION_CAPABILITIES"),
         np.show_config("dicts")["SIMD Extensions"],
-        [os.environ.get(f"{prefix}_MAX_CPU_ISA") for prefix in ("ONEDNN", "DNNL")],
+        list(map(os.environ.get, ("ONEDNN_MAX_CPU_ISA", "DNNL_MAX_CPU_ISA", "OV_CPU_MAX_ISA"))),
     ]
     return content_key(repr([checkpoint.identity, cpu]).encode())[:16]
 
