@@ -22,7 +22,7 @@ from vqakit.training.classic.images import prepare_sight
 from vqakit.training.classic.settings import preset_settings
 
 DOCS = Path(__file__).parent.parent / "docs" / "classic-results.md"
-ON_SHAPES = ("blind-bow", "lstm-cnn", "san")
+ON_SHAPES = ("lstm-cnn", "san")
 
 
 def _stand_in_for_vgg(preset):
