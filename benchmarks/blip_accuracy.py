@@ -22,7 +22,7 @@ from vqakit.progress import progress
 from vqakit.storage import cache_folder, content_key
 
 #: The peers are slow, so they answer about one in this many of the photos.
-PEER_SHARE = 5
+PEER_SHARE = 10
 CONTENDERS = ("full", "auto", "transformers", "nncf")
 
 type AskAll = Callable[[ImageSource, list[str]], list[str]]

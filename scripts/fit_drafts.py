@@ -86,9 +86,8 @@ def main() -> None:
     summaries, scores = summaries_and_scores(list(asked(parser.parse_args().folders)))
     held_out = torch.arange(len(scores)) // QUESTIONS_PER_PHOTO % 10 == 0
     fitted = fit(summaries[~held_out], scores[~held_out])
-    print(
-        f"Guessed on other photos: {share_guessed(fitted, summaries[held_out], scores[held_out]):.1%}"
-    )
+    guessed = share_guessed(fitted, summaries[held_out], scores[held_out])
+    print(f"Guessed on other photos: {guessed:.1%}")
     save_file({name: tensor.contiguous() for name, tensor in fitted.items()}, DRAFTS_FILE)
 
 

@@ -190,7 +190,7 @@ def _from_array(pixels: NDArray[np.generic], name: str, orientation: int = 1) ->
 
 def _to_8_bits(values: NDArray[np.generic], *, stretch: bool) -> NDArray[np.uint8]:
     """Scale from the usual range that the values fill, or else from the range they do use."""
-    levels = values.astype(np.float64 if values.itemsize > 2 else np.float32)
+    levels: NDArray[np.floating] = values.astype(np.float64 if values.itemsize > 2 else np.float32)
     finite = np.isfinite(levels)
     low = float(levels.min(where=finite, initial=np.inf))
     high = float(levels.max(where=finite, initial=-np.inf))
@@ -201,7 +201,7 @@ def _to_8_bits(values: NDArray[np.generic], *, stretch: bool) -> NDArray[np.uint
         low, high = 0, white
     levels -= low
     levels *= 255 / (high - low)
-    return np.nan_to_num(levels, copy=False).clip(0, 255).round().astype(np.uint8)
+    return np.asarray(np.nan_to_num(levels, copy=False).clip(0, 255).round(), np.uint8)
 
 
 def _upright_rgb(picture: Image.Image, name: str, wanted: int | None) -> Image.Image:

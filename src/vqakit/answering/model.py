@@ -155,7 +155,7 @@ class Model[Encoding](ABC):
         with self._lock:
             maps = self._heat_maps(seen.encoding, question, answer.text)
         peaks = maps.max(axis=(1, 2), keepdims=True)
-        return Explanation(answer, maps / np.maximum(peaks, np.finfo(np.float32).tiny))
+        return Explanation(answer, maps / peaks.clip(np.finfo(np.float32).tiny))
 
     # What a family supplies
 

@@ -22,4 +22,4 @@ def attention_map(
     holders = owners.astype(int)
     per_patch = (drawn[holders] / np.bincount(holders)[holders])[1:]
     above_usual = (per_patch - np.median(per_patch)).clip(0)  # every patch gets some attention
-    return above_usual.reshape(grid_side, grid_side).astype(np.float32)
+    return np.asarray(above_usual, np.float32).reshape(grid_side, grid_side)

@@ -68,13 +68,10 @@ class Checkpoint:
             if config.get("architectures") != ["BlipForQuestionAnswering"]:
                 raise VqaError(f"{self.name} is not a BLIP question-answering model.")
             vision, text = config["vision_config"], config["text_config"]
-            return Sizes(
-                vision["image_size"],
-                vision["patch_size"],
-                *(part[key] for part in (vision, text) for key in _TOWER_KEYS),
-                text["vocab_size"],
-                text["max_position_embeddings"],
-            )
+            sizes = [vision["image_size"], vision["patch_size"]]
+            sizes += [part[key] for part in (vision, text) for key in _TOWER_KEYS]
+            sizes += [text["vocab_size"], text["max_position_embeddings"]]
+            return Sizes(*sizes)
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise VqaError(f"Cannot read config.json of {self.name}: {error!r}") from error
 

@@ -8,8 +8,8 @@ Text is packed: the N real tokens of all questions lie in one row, and only atte
 question lays them out as (Q, L). Padding then costs next to nothing. See `packing.py`.
 """
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple, cast
 
 import torch
 from torch import Tensor, nn
@@ -22,9 +22,14 @@ _PIXEL_MEAN = (0.48145466, 0.4578275, 0.40821073)
 _PIXEL_DEVIATION = (0.26862954, 0.26130258, 0.27577711)
 
 
+def _stack[Layer: nn.Module](layers: Iterable[Layer]) -> Sequence[Layer]:
+    """A `ModuleList` whose items keep their type."""
+    return cast(Sequence[Layer], nn.ModuleList(layers))
+
+
 def _split_heads(states: Tensor, heads: int) -> Tensor:
     """(..., tokens, D) to (..., H, tokens, E)."""
-    return states.unflatten(-1, (heads, -1)).transpose(-2, -3)
+    return torch.unflatten(states, -1, (heads, -1)).transpose(-2, -3)
 
 
 def _attend(queries: Tensor, keys: Tensor, values: Tensor, bias: Tensor | None) -> Tensor:
@@ -75,7 +80,7 @@ class Vision(nn.Module):
         self.patches = nn.Linear(3 * sizes.patch_side**2, sizes.vision_width)
         self.class_token = nn.Parameter(torch.zeros(1, 1, sizes.vision_width))
         self.positions = nn.Parameter(torch.zeros(1, sizes.grid_side**2 + 1, sizes.vision_width))
-        self.layers = nn.ModuleList(VisionLayer(sizes) for _ in range(sizes.vision_layers))
+        self.layers = _stack(VisionLayer(sizes) for _ in range(sizes.vision_layers))
         self.norm = nn.LayerNorm(sizes.vision_width)
 
     def embed(self, pixels: Tensor) -> Tensor:
@@ -160,9 +165,7 @@ class Text(nn.Module):
         self.words = nn.Embedding(sizes.vocabulary, sizes.text_width)
         self.positions = nn.Embedding(sizes.positions, sizes.text_width)
         self.norm = nn.LayerNorm(sizes.text_width, eps=1e-12)
-        self.layers = nn.ModuleList(
-            TextLayer(sizes, memory_width) for _ in range(sizes.text_layers)
-        )
+        self.layers = _stack(TextLayer(sizes, memory_width) for _ in range(sizes.text_layers))
 
     def remember(self, states: Tensor, slots: Tensor | None = None) -> list[Tensor]:
         """Each layer's keys, then values, for a memory of (B, T, D), or (N, D) with its slots."""

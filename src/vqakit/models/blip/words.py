@@ -18,9 +18,8 @@ class Words:
         # tokenizers 1.0 needs this step; transformers holds the library at a release without it.
         self._tokenizer = loaded.compile() if hasattr(loaded, "compile") else loaded
         self._positions = positions
-        self._question_start: int = self._tokenizer.token_to_id("[CLS]")
-        self._unknown: int = self._tokenizer.token_to_id("[UNK]")
-        self.end: int = self._tokenizer.token_to_id("[SEP]")
+        special: list[int] = self._tokenizer.encode("[CLS][UNK][SEP]", add_special_tokens=False).ids
+        self._question_start, self._unknown, self.end = special
         self.answer_start: int = self._tokenizer.get_vocab_size(with_added_tokens=False)
 
     def question(self, text: str) -> Tokens:
