@@ -108,7 +108,7 @@ def print_table() -> None:
     for work, runs in results.items():
         ours = median(runs[OURS])
         peers = [
-            f"{median(runs[who]):,.0f} ({median(runs[who]) / ours:.1f}x)" if who in runs else ""
+            f"{median(runs[who]):,.0f} ({median(runs[who]) / ours:.3g}x)" if who in runs else ""
             for who in (STOCK, NNCF)
         ]
         print(f"| {work} | {len(runs[OURS])} | {ours:,.1f} | {' | '.join(peers)} |")

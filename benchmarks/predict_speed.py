@@ -98,7 +98,7 @@ if __name__ == "__main__":
     commands = parser.add_subparsers(required=True)
     evaluation = commands.add_parser("eval")
     evaluation.add_argument("daquar", help="the folder with the questions and pictures")
-    evaluation.add_argument("--sample", type=int, default=40, help="questions for transformers")
+    evaluation.add_argument("--sample", type=int, default=20, help="questions for transformers")
     evaluation.add_argument("--limit", type=int, help="questions for vqa eval (default: all)")
     evaluation.set_defaults(compare=compare_eval)
     scaling = commands.add_parser("scaling")
