@@ -157,6 +157,13 @@ class Model[Encoding](ABC):
         peaks = maps.max(axis=(1, 2), keepdims=True)
         return Explanation(answer, maps / peaks.clip(np.finfo(np.float32).tiny))
 
+    def for_scoring(self) -> Model[Encoding]:
+        """This model as `predict` and `evaluate` use it: its answers are a word or a phrase.
+
+        A family that writes sentences gives a twin, with a fingerprint of its own.
+        """
+        return self
+
     # What a family supplies
 
     @abstractmethod

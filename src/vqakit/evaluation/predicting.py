@@ -86,7 +86,7 @@ def answer_all(
     if path:
         check_format(path, top_k)
         _check_not_part_of(model, path)
-    loaded = _ready_model(model, device, precision, dataset)
+    loaded = _ready_model(model, device, precision, dataset).for_scoring()
 
     with open_journal(path) if path else nullcontext() as journal:
         run = BulkRun(dataset, loaded, asking, journal)
