@@ -14,7 +14,7 @@ PRECISIONS = ("auto", "full")
 def load(
     name: str | os.PathLike[str] = "blip", device: str = "auto", precision: str = "auto"
 ) -> Model[Any]:
-    """Load a model: "blip", a trained model's folder, or a BLIP checkpoint's hub id or folder.
+    """Load "blip", a trained model's folder, or the hub id or folder of a BLIP or a chat model.
 
     `device` is "auto", "cpu", "cuda", "cuda:N" or "mps". `precision` is "auto" for the fast path
     (8-bit on a CPU, 16-bit on a GPU) or "full" for plain float32.
@@ -25,6 +25,14 @@ def load(
 
     if is_model_folder(Path(name)):
         return load_folder(Path(name), resolve_device(device), precision)
+    from vqakit.models.blip.checkpoint import DEFAULT_ID
+    from vqakit.models.published import find_published
+
+    name, device = os.fspath(name), resolve_device(device)
+    if name not in {"blip", DEFAULT_ID} and not (published := find_published(name)).is_blip:
+        from vqakit.models.chat.loading import load_chat
+
+        return load_chat(published, device, precision)
     from vqakit.models.blip.model import load_blip
 
-    return load_blip(os.fspath(name), resolve_device(device), precision)
+    return load_blip(name, device, precision)
