@@ -18,10 +18,8 @@ from torch import Tensor
 from benchmarks.photos import photos
 from vqakit.images import read_image
 from vqakit.models.blip.checkpoint import find_checkpoint
-from vqakit.models.blip.drafts import DRAFTS_FILE, GUESSES
-from vqakit.models.blip.engine_cache import open_engine
-from vqakit.models.blip.model import pixels_of
-from vqakit.models.blip.packing import pack_prefixes, pack_questions
+from vqakit.models.blip.drafts import DRAFTS_FILE, Drafter
+from vqakit.models.blip.model import open_reader
 from vqakit.models.devices import limit_torch_threads
 from vqakit.progress import progress
 
@@ -45,16 +43,13 @@ def asked(folders: list[Path]) -> Iterator[tuple[Path, list[str]]]:
 
 
 def summaries_and_scores(work: list[tuple[Path, list[str]]]) -> tuple[Tensor, Tensor]:
-    engine, words, sizes = open_engine(find_checkpoint("blip"))
+    reader = open_reader(find_checkpoint("blip"), "cpu", "auto")
     summaries, scores = [], []
     with progress("Asking", len(work)) as advance:
         for path, questions in work:
-            _, *image = engine.see(pixels_of(read_image(path), sizes.image_side))
-            text = pack_questions(list(map(words.question, questions)))
-            _, summary, *memory = engine.read(text, image)
-            starts = pack_prefixes([[(words.answer_start,)]] * len(questions))
-            summaries.append(summary.copy())
-            scores.append(engine.write(*starts, memory).copy())
+            reading = reader.read(reader.see(read_image(path)), questions)
+            summaries.append(reading.summaries)
+            scores.append(reading.first_tokens())
             advance(1)
     return torch.from_numpy(np.concatenate(summaries)), torch.from_numpy(np.concatenate(scores))
 
@@ -73,10 +68,10 @@ def fit(summaries: Tensor, scores: Tensor) -> dict[str, Tensor]:
     return {"tokens": tokens.int(), "down": down.half(), "up": up.half(), "bias": bias.half()}
 
 
-def share_guessed(fitted: dict[str, Tensor], summaries: Tensor, scores: Tensor) -> float:
-    down, up, bias = (fitted[name].float() for name in ("down", "up", "bias"))
-    guesses = fitted["tokens"][(summaries @ down.T @ up.T + bias).topk(GUESSES).indices]
-    return float((guesses == scores.argmax(1, keepdim=True)).any(1).float().mean())
+def share_guessed(summaries: Tensor, scores: Tensor) -> float:
+    guesses = map(Drafter().guess, summaries.numpy())
+    best = scores.argmax(1).tolist()
+    return float(np.mean([(token,) in some for token, some in zip(best, guesses, strict=True)]))
 
 
 def main() -> None:
@@ -86,9 +81,8 @@ def main() -> None:
     summaries, scores = summaries_and_scores(list(asked(parser.parse_args().folders)))
     held_out = torch.arange(len(scores)) // QUESTIONS_PER_PHOTO % 10 == 0
     fitted = fit(summaries[~held_out], scores[~held_out])
-    guessed = share_guessed(fitted, summaries[held_out], scores[held_out])
-    print(f"Guessed on other photos: {guessed:.1%}")
     save_file({name: tensor.contiguous() for name, tensor in fitted.items()}, DRAFTS_FILE)
+    print(f"Guessed on other photos: {share_guessed(summaries[held_out], scores[held_out]):.1%}")
 
 
 if __name__ == "__main__":

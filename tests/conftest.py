@@ -9,6 +9,8 @@ from hypothesis import settings
 import vqakit
 from vqakit.cli import main
 
+pytest_plugins = ["tests.tiny_blip"]
+
 ROOT = Path(__file__).parent.parent
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)

@@ -24,9 +24,9 @@ from scripts.tune_engine.rounding import Rounding
 from scripts.tune_engine.sensitivity import Sensitivity
 from vqakit.images import read_image
 from vqakit.models.blip.checkpoint import find_checkpoint
-from vqakit.models.blip.model import pixels_of
 from vqakit.models.blip.network import Blip
 from vqakit.models.blip.packing import pack_prefixes, pack_questions
+from vqakit.models.blip.reading import pixels_of
 from vqakit.models.blip.stages import Read, Write
 from vqakit.models.blip.tuning import KEPT_TOKENS, TUNING_FILE, vision_fingerprint
 from vqakit.models.blip.weights import load_network
@@ -69,7 +69,7 @@ def tokens_and_gradients(
     text = pack_questions([words.question(question) for question in questions])
     _, _, *memory = Read(network)([*map(torch.from_numpy, text)], image)
     starts, ends = pack_prefixes([[(words.answer_start,)]] * len(questions))
-    (scores,) = Write(network)([*map(torch.from_numpy, starts)], torch.from_numpy(ends), memory)
+    scores, _ = Write(network)([*map(torch.from_numpy, starts)], torch.from_numpy(ends), memory)
     signs = torch.randint(2, scores.shape) * 2 - 1
     probe = (scores * (scores.detach() / 2).exp() * signs).sum()
     _, *gradients = torch.autograd.grad(probe, [first, *places])  # through every layer

@@ -1,39 +1,40 @@
-import numpy as np
-from hypothesis import given
+from dataclasses import replace
+from types import SimpleNamespace
+from unittest.mock import Mock
+
+import pytest
+from hypothesis import given, settings
 from hypothesis import strategies as st
+from PIL import Image
 
-from vqakit.answering.search import best_answers
-from vqakit.models.blip.drafts import looking_ahead
+from vqakit.models.blip.checkpoint import find_checkpoint
+from vqakit.models.blip.model import open_reader
 
-END, VOCABULARY = 0, 12
-
-
-class Decoder:
-    """Like the engine, it reuses its output's memory."""
-
-    def __init__(self, seed):
-        self.seed, self.passes, self.memory = seed, 0, np.empty((64, VOCABULARY))
-
-    def __call__(self, wanted):
-        self.passes += 1
-        for row, prefix in zip(self.memory, wanted[0], strict=False):
-            logits = 2 * np.random.default_rng([self.seed, *prefix]).normal(size=VOCABULARY)
-            logits[END] += 20 * (len(prefix) > self.seed % 2)
-            row[:] = logits - np.logaddexp.reduce(logits)
-        return self.memory[: len(wanted[0])]
+VOCABULARY = 40
 
 
-def search(next_tokens, count=1):
-    return best_answers(next_tokens, str, questions=1, count=count, end=END, max_tokens=4)
+@pytest.fixture(scope="module")
+def reader(tiny_folder):
+    return open_reader(find_checkpoint(str(tiny_folder)), "cpu", "full")
 
 
-@given(st.integers(0, 999), st.sets(st.integers(0, VOCABULARY - 1)), st.integers(1, 5))
-def test_guesses_never_change_the_answers(seed, tokens, count):
-    guesses = [(token,) for token in tokens]
-    assert search(looking_ahead(Decoder(seed), guesses), count) == search(Decoder(seed), count)
+def answers(reader, guesses, count=1):
+    drafter = SimpleNamespace(guess=lambda _: [(token,) for token in guesses])
+    reader = replace(reader, drafter=drafter)
+    image = reader.see(Image.new("RGB", (32, 32), "red"))
+    return reader.read(image, ["what is this?"]).best_answers(count)[0]
 
 
-def test_with_the_right_guess_a_word_takes_one_pass():
-    decoder = Decoder(seed=0)
-    search(looking_ahead(decoder, [(token,) for token in range(1, VOCABULARY)]))
-    assert decoder.passes == 1
+@settings(max_examples=20, deadline=None)
+@given(st.sets(st.integers(0, VOCABULARY - 1)), st.integers(1, 5))
+def test_guesses_never_change_the_answers(reader, guesses, count):
+    texts, scores = zip(*answers(reader, guesses, count), strict=True)
+    plain_texts, plain_scores = zip(*answers(reader, [], count), strict=True)
+    assert texts == plain_texts
+    assert scores == pytest.approx(plain_scores, abs=1e-4)
+
+
+def test_with_the_right_guess_a_word_takes_one_pass(reader):
+    engine = Mock(wraps=reader.engine)
+    answers(replace(reader, engine=engine), range(reader.sizes.vocabulary))
+    assert engine.write.call_count == 1

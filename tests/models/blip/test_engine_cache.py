@@ -96,5 +96,5 @@ def test_an_engine_that_gets_it_wrong_gives_way_to_an_exact_one(
             node.input(1).replace_source_output(quantize.ops.constant(-weights).output(0))
 
     monkeypatch.setattr(build, "compress_weights", spoil)
-    assert len(build.build_stages(*network_and_words)) == 3
+    assert len(build.build_stages(*network_and_words)) == 4
     assert "slower, exact engine" in caplog.text

@@ -6,8 +6,7 @@ import torch
 from PIL import Image
 
 from vqakit.models.blip.checkpoint import find_checkpoint
-from vqakit.models.blip.model import pixels_of
-from vqakit.models.blip.packing import pack_prefixes, pack_questions
+from vqakit.models.blip.reading import Reader
 from vqakit.models.blip.torch_engine import TorchEngine
 from vqakit.models.blip.weights import load_network
 from vqakit.models.blip.words import Words
@@ -25,12 +24,10 @@ def test_float32_logits_are_those_of_transformers(size, tiny_folder, photo):
     picture = Image.open(photo)
     questions = [words.question(question) for question in QUESTIONS]
     answer = (words.answer_start, *words.choice("red cat"))
-    prefixes = [answer[:length] for length in range(1, len(answer) + 1)]
+    prefixes = [answer[1:length] for length in range(1, len(answer) + 1)]
 
-    engine = TorchEngine(load_network(checkpoint))
-    _, *image = engine.see(pixels_of(picture, side))
-    _, _, *memory = engine.read(pack_questions(questions), image)
-    ours = engine.write(*pack_prefixes([prefixes] * len(questions)), memory)
+    reader = Reader(TorchEngine(load_network(checkpoint)), words, checkpoint.sizes)
+    ours, _ = reader.read(reader.see(picture), QUESTIONS).write([prefixes] * len(questions))
 
     oracle = BlipForQuestionAnswering.from_pretrained(checkpoint.weights.parent).eval()
     processor = BlipImageProcessorPil(size={"height": side, "width": side})

@@ -9,17 +9,16 @@ from matplotlib.cbook import get_sample_data
 from vqakit.errors import VqaError
 from vqakit.images import read_image
 from vqakit.models.blip.engine import Engine
-from vqakit.models.blip.export import export_read, export_see, export_write
+from vqakit.models.blip.export import export_read, export_remember, export_see, export_write
 from vqakit.models.blip.fast_engine import STAGES, FastEngine, settings
-from vqakit.models.blip.model import pixels_of
 from vqakit.models.blip.network import Blip
-from vqakit.models.blip.packing import pack_prefixes, pack_questions
 from vqakit.models.blip.quantize import (
     Floats,
     compress_weights,
     quantize_statically,
     safe_weight_limit,
 )
+from vqakit.models.blip.reading import Reader
 from vqakit.models.blip.runtime import openvino
 from vqakit.models.blip.torch_engine import TorchEngine
 from vqakit.models.blip.tuning import Tuning
@@ -70,23 +69,26 @@ def compile_stages(
             compress_weights(graph)
         return graph
 
-    if tuning:
-        graph = export_see(network, tuning.merger())
+    def for_images(graph: openvino.Model) -> openvino.CompiledModel:
+        if not tuning:
+            return compiled(compressed(graph))
         quantize_statically(graph, tuning.input_grid, safe_weight_limit(settings()))
         # Only here: in bfloat16 the masked attention of the text stages gives garbage.
         has_bfloat16 = "BF16" in core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
-        see = compiled(graph, "bf16" if has_bfloat16 else "f32")
-    else:
-        see = compiled(compressed(export_see(network, None)))
-    read = compiled(compressed(export_read(network, image_tokens=see.output(1).shape[-1])))
-    return [see, read, compiled(compressed(export_write(network)))]
+        return compiled(graph, "bf16" if has_bfloat16 else "f32")
+
+    see = for_images(export_see(network, tuning.merger() if tuning else None))
+    image_tokens = see.output(1).shape[-1]
+    return [
+        see,
+        for_images(export_remember(network, image_tokens)),
+        compiled(compressed(export_read(network, image_tokens))),
+        compiled(compressed(export_write(network))),
+    ]
 
 
 def _first_words(engine: Engine, network: Blip, words: Words) -> Floats:
     """How likely each word is to start the answer, for some questions about a portrait."""
     portrait = read_image(str(get_sample_data("grace_hopper.jpg", asfileobj=False)))
-    _, *image = engine.see(pixels_of(portrait, network.sizes.image_side))
-    text = pack_questions(list(map(words.question, _CHECK_QUESTIONS)))
-    _, _, *questions = engine.read(text, image)
-    starts = pack_prefixes([[(words.answer_start,)]] * len(_CHECK_QUESTIONS))
-    return np.exp(engine.write(*starts, questions))
+    reader = Reader(engine, words, network.sizes)
+    return np.exp(reader.read(reader.see(portrait), _CHECK_QUESTIONS).first_tokens())

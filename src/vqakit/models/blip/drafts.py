@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from safetensors.numpy import load_file
 
-from vqakit.answering.search import NextTokens, Prefix
+from vqakit.answering.search import Prefix
 
 DRAFTS_FILE = Path(__file__).with_name("drafts.safetensors")
 GUESSES = 7
@@ -32,16 +32,3 @@ class Drafter:
         scores = np.einsum("vr,r", self._up, np.einsum("rd,d", self._down, summary)) + self._bias
         best = np.argpartition(scores, -GUESSES)[-GUESSES:]
         return [(token,) for token in self._tokens[best].tolist()]
-
-
-def looking_ahead(next_tokens: NextTokens, guesses: list[Prefix]) -> NextTokens:
-    """The same function for one question, with the empty prefix and the guesses run in advance."""
-    ahead = [(), *guesses]
-    known = dict(zip(ahead, next_tokens({0: ahead}).copy(), strict=True))
-
-    def look_up(wanted: dict[int, list[Prefix]]) -> NDArray[np.floating]:
-        if all(prefix in known for prefix in wanted[0]):
-            return np.stack([known[prefix] for prefix in wanted[0]])
-        return next_tokens(wanted)  # all of them: in another layout, the last bit could differ
-
-    return look_up

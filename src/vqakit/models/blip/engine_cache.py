@@ -49,7 +49,7 @@ def open_engine(checkpoint: Checkpoint) -> tuple[FastEngine, Words, Sizes]:
         content = openvino.Tensor(blob, shared_memory=True)
         compiled = core.import_model(content, "CPU", settings(precision))
         compiled.weights = blob  # the runtime reads them in place, and does not keep them alive
-        if stage != "see":
+        if stage in {"read", "write"}:
             warm_up(compiled)  # on the cores that loading the largest stage leaves idle
         return compiled
 

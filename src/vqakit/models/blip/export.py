@@ -9,7 +9,7 @@ from vqakit.models.blip.merging import TokenMerger
 from vqakit.models.blip.network import Blip
 from vqakit.models.blip.packing import Packed, pack_prefixes, pack_questions
 from vqakit.models.blip.runtime import openvino
-from vqakit.models.blip.stages import Read, See, Write
+from vqakit.models.blip.stages import Read, Remember, See, Write
 
 _ANY = Dim.DYNAMIC
 _PACKED_SHAPES = list(
@@ -20,6 +20,11 @@ _PACKED_SHAPES = list(
 def export_see(network: Blip, merger: TokenMerger | None) -> openvino.Model:
     side = network.sizes.image_side
     return _export(See(network, merger), [torch.zeros(1, side, side, 3, dtype=torch.uint8)], [None])
+
+
+def export_remember(network: Blip, image_tokens: int) -> openvino.Model:
+    tokens = torch.zeros(1, image_tokens, network.sizes.vision_width)
+    return _export(Remember(network), [tokens], [None])
 
 
 def export_read(network: Blip, image_tokens: int) -> openvino.Model:

@@ -11,7 +11,7 @@ from vqakit.models.blip.engine import Arrays
 from vqakit.models.blip.packing import Packed
 from vqakit.models.blip.runtime import openvino
 
-STAGES = ("see", "read", "write")
+STAGES = ("see", "remember", "read", "write")
 PRECISION = "INFERENCE_PRECISION_HINT"
 
 
@@ -42,28 +42,33 @@ class FastEngine:
 
     def __init__(self, stages: Sequence[openvino.CompiledModel], fingerprint: str = "") -> None:
         self.fingerprint, self._stages = fingerprint, stages
-        self._see, self._read, self._write = (stage.create_infer_request() for stage in stages)
+        requests = (stage.create_infer_request() for stage in stages)
+        self._see, self._remember, self._read, self._write = requests
 
     def see(self, pixels: NDArray[np.uint8]) -> Arrays:
+        owners, bias, tokens = _run(self._see, [pixels])
+        # In 16 bits, as the feature cache holds them, so that teaching sees what answering does.
+        return [owners.copy(), bias.copy(), tokens.astype(np.float16)]
+
+    def remember(self, tokens: NDArray[np.floating]) -> Arrays:
         # The keys and values are written straight into one new block, which gets huge pages.
-        ports = self._stages[0].outputs[2:]
+        ports = self._stages[1].outputs
         block = np.empty((len(ports), *ports[0].shape), np.float32)
         for port, part in zip(ports, block, strict=True):
-            self._see.set_tensor(port, openvino.Tensor(part, shared_memory=True))
-        owners, bias, *_ = _run(self._see, [pixels])
-        return [owners.copy(), bias.copy(), *block]
+            self._remember.set_tensor(port, openvino.Tensor(part, shared_memory=True))
+        _run(self._remember, [self.to_numpy(tokens)])
+        return list(block)
 
     def read(self, text: Packed[Any], image: Arrays) -> Arrays:
         return _run(self._read, [*text, *image])
 
-    def write(
-        self, text: Packed[Any], ends: NDArray[np.int32], questions: Arrays
-    ) -> NDArray[np.float32]:
-        (scores,) = _run(self._write, [*text, ends, *questions])
-        return self.to_numpy(scores)
+    def write(self, text: Packed[Any], ends: NDArray[np.int32], questions: Arrays) -> Arrays:
+        return _run(self._write, [*text, ends, *questions])
 
     def to_numpy(self, array: NDArray[Any]) -> NDArray[np.float32]:
         return array.astype(np.float32, copy=False)
+
+    from_numpy = to_numpy
 
 
 def _run(request: openvino.InferRequest, inputs: Arrays) -> Arrays:

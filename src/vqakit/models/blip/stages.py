@@ -1,4 +1,4 @@
-"""The network cut into the three calls that an engine makes: see, read and write.
+"""The network cut into the four calls that an engine makes: see, remember, read and write.
 
 Each takes and gives a flat list of tensors, so that it can be exported as it stands.
 """
@@ -12,15 +12,15 @@ from vqakit.models.blip.packing import Packed
 
 
 class See(nn.Module):
-    """Everything that depends on the image alone."""
+    """The image tower."""
 
     def __init__(self, network: Blip, merger: TokenMerger | None = None) -> None:
         super().__init__()
-        self.vision, self.encoder, self.merger = network.vision, network.encoder, merger
+        self.vision, self.merger = network.vision, merger
 
     def forward(self, pixels: Tensor) -> list[Tensor]:
         """Bytes (1, side, side, 3) to: the token that holds each of the original ones (T),
-        the tokens' attention bias (1, 1, 1, T'), and each encoder layer's keys and values.
+        the tokens' attention bias (1, 1, 1, T'), and the tokens (1, T', D).
         """
         if self.merger:
             tokens, owners, bias = self.merger(self.vision, pixels)
@@ -28,7 +28,19 @@ class See(nn.Module):
             tokens = self.vision(pixels)
             owners = torch.arange(tokens.shape[1], device=tokens.device)
             bias = tokens.new_zeros(1, 1, 1, tokens.shape[1])
-        return [owners, bias, *self.encoder.remember(tokens)]
+        return [owners, bias, tokens]
+
+
+class Remember(nn.Module):
+    """The rest of what depends on the image alone. Apart, so that teaching can store the tokens."""
+
+    def __init__(self, network: Blip) -> None:
+        super().__init__()
+        self.encoder = network.encoder
+
+    def forward(self, tokens: Tensor) -> list[Tensor]:
+        """Tokens (1, T', D) to each encoder layer's keys and values (1, T', H, E)."""
+        return self.encoder.remember(tokens)
 
 
 class Read(nn.Module):
@@ -39,9 +51,9 @@ class Read(nn.Module):
         self.encoder, self.decoder = network.encoder, network.decoder
 
     def forward(self, text: list[Tensor], image: list[Tensor]) -> list[Tensor]:
-        """`Packed` questions, and the bias, keys and values from `See`, to: every layer's queries
-        to the image (layers, N, D), each question's first and mean state (Q, 2 D), the questions'
-        bias (Q, 1, 1, L), and each decoder layer's keys and values (Q, L, H, E).
+        """`Packed` questions, and the image's bias, keys and values, to: every layer's queries to
+        the image (layers, N, D), each question's first and mean state (Q, 2 D), the questions' bias
+        (Q, 1, 1, L), and each decoder layer's keys and values (Q, L, H, E).
         """
         questions = Packed(*text)
         states, queries = self.encoder(questions, image[1:], image[0], shared=True)
@@ -61,7 +73,8 @@ class Write(nn.Module):
 
     def forward(self, text: list[Tensor], ends: Tensor, questions: list[Tensor]) -> list[Tensor]:
         """`Packed` prefixes, their last tokens (R), and the bias, keys and values from `Read`, to
-        log probabilities (R, V).
+        log probabilities (R, V) and the states that they come from (R, D).
         """
         states, _ = self.decoder(Packed(*text), questions[1:], questions[0], shared=False)
-        return [self.head(nn.functional.embedding(ends, states)).float().log_softmax(-1)]
+        states = nn.functional.embedding(ends, states)
+        return [self.head(states).float().log_softmax(-1), states]

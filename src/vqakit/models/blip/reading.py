@@ -1,0 +1,167 @@
+"""BLIP's work on one image and some questions, on whichever engine suits the device."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from vqakit.answering import Candidate
+from vqakit.answering.search import Prefix, best_answers
+from vqakit.models.blip.attention_map import attention_map
+from vqakit.models.blip.checkpoint import Sizes
+from vqakit.models.blip.drafts import Drafter
+from vqakit.models.blip.engine import Arrays, Engine
+from vqakit.models.blip.packing import Tokens, pack_prefixes, pack_questions
+from vqakit.models.blip.words import Words
+
+type Floats = NDArray[np.float32]
+
+MAX_ANSWER_TOKENS = 20
+_ROWS_PER_PASS = 128  # of the decoder, when scoring choices; each takes a vocabulary of memory
+
+
+class SeenImage(NamedTuple):
+    """The engine's own arrays; `stages.py` gives their shapes."""
+
+    owners: Any
+    tokens: Any
+    #: The tokens' attention bias, then the keys and values.
+    memory: Arrays
+
+
+def pixels_of(picture: Image.Image, side: int) -> NDArray[np.uint8]:
+    """What the network takes: (1, side, side, 3), squeezed to a square as in its training."""
+    return np.array(picture.resize((side, side), Image.Resampling.BICUBIC))[None]
+
+
+@dataclass(frozen=True)
+class Reader:
+    """An engine with its tokenizer. One thread at a time may use it."""
+
+    engine: Engine
+    words: Words
+    sizes: Sizes
+    drafter: Drafter | None = None
+
+    def see(self, picture: Image.Image) -> SeenImage:
+        return self.remember(*self.engine.see(pixels_of(picture, self.sizes.image_side)))
+
+    def remember(self, owners: Any, bias: Any, tokens: Any) -> SeenImage:
+        return SeenImage(owners, tokens, [bias, *self.engine.remember(tokens)])
+
+    def read(self, image: SeenImage, questions: Sequence[str]) -> Reading:
+        """What this gives is valid until the next call."""
+        return Reading(self, image, questions)
+
+    def score_choices(
+        self, image: SeenImage, questions: Sequence[str], choices: Sequence[str]
+    ) -> NDArray[np.float64]:
+        """Log probabilities, (questions, choices); -inf for what the tokenizer cannot spell."""
+        spelt = [self.words.choice(choice) for choice in choices]
+        passes = list(_passes(sorted(set(spelt) - {()})))
+        together = max(1, _ROWS_PER_PASS // max((len(rows) for _, rows in passes), default=1))
+        scores: list[dict[Tokens, float]] = [{} for _ in questions]
+        for group in itertools.batched(range(len(questions)), together, strict=False):
+            reading = self.read(image, [questions[number] for number in group])
+            for answers, rows in passes:
+                tables = np.split(reading.write([list(rows)] * len(group))[0], len(group))
+                for (number, table), answer in itertools.product(
+                    zip(group, tables, strict=True), answers
+                ):
+                    path = [rows[prefix] for prefix in _prefixes(answer)]
+                    scores[number][answer] = float(table[path, [*answer, self.words.end]].sum())
+        return np.array([[known.get(answer, -np.inf) for answer in spelt] for known in scores])
+
+
+class Reading:
+    """Questions that the encoder has read, and all that the decoder can tell of them."""
+
+    def __init__(self, reader: Reader, image: SeenImage, questions: Sequence[str]) -> None:
+        self._reader, self._engine, self._image = reader, reader.engine, image
+        self._count = len(questions)
+        text = pack_questions([reader.words.question(question) for question in questions])
+        self._queries, self._summaries, *self._memory = self._engine.read(text, image.memory)
+
+    @cached_property
+    def summaries(self) -> Floats:
+        """Each question's first and mean state, (Q, 2 D)."""
+        return self._engine.to_numpy(self._summaries).copy()
+
+    def first_tokens(self) -> Floats:
+        """The log probability that each token begins the answer, (Q, V)."""
+        return self._first_pass[0][: self._count]
+
+    def starting_states(self) -> Floats:
+        """The decoder's state before it has written anything, (Q, D)."""
+        return self._first_pass[1][: self._count]
+
+    def best_answers(self, count: int) -> list[list[Candidate]]:
+        """For each question its `count` likeliest distinct answers, best first."""
+        words = self._reader.words
+        return best_answers(
+            self._next_tokens,
+            words.spell,
+            questions=self._count,
+            count=count,
+            end=words.end,
+            max_tokens=MAX_ANSWER_TOKENS,
+        )
+
+    def heat_map(self) -> Floats:
+        """Where a lone question's words drew from the picture."""
+        arrays = (self._queries, self._image.owners, *self._image.memory)
+        side = self._reader.sizes.grid_side
+        return attention_map(*map(self._engine.to_numpy, arrays), grid_side=side)
+
+    def write(self, prefixes: Sequence[Sequence[Prefix]]) -> tuple[Floats, Any]:
+        """After each of each question's prefixes: the next token's log probabilities, and the
+        decoder's state as the engine's own array. Both are valid until the next call.
+        """
+        start = self._reader.words.answer_start
+        started = [[(start, *prefix) for prefix in group] for group in prefixes]
+        scores, states = self._engine.write(*pack_prefixes(started), self._memory)
+        return self._engine.to_numpy(scores), states
+
+    @cached_property
+    def _first_prefixes(self) -> list[list[Prefix]]:
+        drafter = self._reader.drafter
+        if drafter and self._count == 1:  # with more, arithmetic is the limit
+            return [[(), *drafter.guess(self.summaries[0])]]
+        return [[()]] * self._count
+
+    @cached_property
+    def _first_pass(self) -> tuple[Floats, Floats]:
+        scores, states = self.write(self._first_prefixes)
+        return scores.copy(), self._engine.to_numpy(states).copy()
+
+    def _next_tokens(self, wanted: dict[int, list[Prefix]]) -> Floats:
+        known = [(n, prefix) for n, group in enumerate(self._first_prefixes) for prefix in group]
+        asked = [(n, prefix) for n, group in wanted.items() for prefix in group]
+        if set(asked) <= set(known):
+            return self._first_pass[0][list(map(known.index, asked))]
+        # All of them: in another layout, the last bit could differ.
+        return self.write([wanted.get(number, []) for number in range(self._count)])[0]
+
+
+def _prefixes(answer: Tokens) -> list[Prefix]:
+    return [answer[:length] for length in range(len(answer) + 1)]
+
+
+def _passes(answers: list[Tokens]) -> Iterator[tuple[list[Tokens], dict[Prefix, int]]]:
+    """Share sorted answers among decoder passes. Each comes with a row for every prefix."""
+    taken: list[Tokens] = []
+    rows: dict[Prefix, int] = {}
+    for answer in answers:
+        if taken and len(rows) + len(answer) > _ROWS_PER_PASS:
+            yield taken, rows
+            taken, rows = [], {}
+        taken.append(answer)
+        for prefix in _prefixes(answer):
+            rows.setdefault(prefix, len(rows))
+    if taken:
+        yield taken, rows
