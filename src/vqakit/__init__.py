@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from vqakit.models.classic.presets import list_models
     from vqakit.report.data_stats import data_stats
     from vqakit.report.heat_map import explain
+    from vqakit.serving import serve
     from vqakit.training import train
 
 __all__ = [
@@ -35,6 +36,7 @@ __all__ = [
     "predict",
     "read_dataset",
     "score",
+    "serve",
     "train",
 ]
 
@@ -54,6 +56,7 @@ _HOMES = {
     "evaluate": "evaluation",
     "predict": "evaluation",
     "score": "evaluation",
+    "serve": "serving",
     "train": "training",
 }
 _PACKAGES = {"data", "metrics"}

@@ -47,6 +47,8 @@ class Model[Encoding](ABC):
     reads_pixels: bool = True
     #: How many questions go through the network together.
     batch_size: int = 16
+    #: How many of the last images `see` remembers.
+    cached_images: int = CACHED_IMAGES
 
     def __init__(self, name: str) -> None:
         self.name = name
@@ -75,9 +77,14 @@ class Model[Encoding](ABC):
         with self._lock:
             if key not in self._recently_seen:  # another thread may have got there first
                 self._recently_seen[key] = self._encode(picture)
-                if len(self._recently_seen) > CACHED_IMAGES:
-                    self._recently_seen.popitem(last=False)
-            return Seen(self, self._recently_seen[key])
+            seen = Seen(self, self._recently_seen[key])
+            while len(self._recently_seen) > self.cached_images:
+                self._recently_seen.popitem(last=False)
+            return seen
+
+    def remembers(self, key: str) -> bool:
+        """Whether the image with this `image_key` is among the last few seen."""
+        return key in self._recently_seen
 
     @overload
     def ask(  # type: ignore[overload-overlap]  # a str is itself a sequence of str
@@ -152,8 +159,13 @@ class Model[Encoding](ABC):
         answer = self.ask(
             seen, question, top_k=top_k, choices=choices, min_confidence=min_confidence
         )
+        return self.explain_answer(seen, answer)
+
+    def explain_answer(self, image: ImageSource | Seen[Encoding], answer: Answer) -> Explanation:
+        """`explain` for an answer that `ask` has already given about this image."""
+        encoding = self.see(image).encoding
         with self._lock:
-            maps = self._heat_maps(seen.encoding, question, answer.text)
+            maps = self._heat_maps(encoding, answer.question, answer.text)
         peaks = maps.max(axis=(1, 2), keepdims=True)
         return Explanation(answer, maps / peaks.clip(np.finfo(np.float32).tiny))
 

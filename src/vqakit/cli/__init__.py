@@ -7,7 +7,7 @@ import warnings
 
 import typer
 
-from vqakit.cli import ask, data, evaluate, models, predict, score, train
+from vqakit.cli import ask, data, evaluate, models, predict, score, serve, train
 from vqakit.errors import VqaError
 
 app = typer.Typer(
@@ -22,6 +22,7 @@ app.command()(predict.predict)
 app.command()(score.score)
 app.command("eval")(evaluate.evaluate)
 app.command()(train.train)
+app.command()(serve.serve)
 app.command()(models.models)
 app.add_typer(data.app, name="data")
 
