@@ -143,6 +143,17 @@ def test_bad_files_are_named(content, message, tmp_path):
     for function in (read_image, check_image):
         with pytest.raises(VqaError, match=rf"photo\.jpg.*{message}"):
             function(path)
+        if content is not None:
+            with pytest.raises(VqaError, match=f"The image.*{message}"):
+                function(content)
+
+
+def test_a_check_reads_only_the_header():
+    deep = np.random.default_rng(0).integers(0, 4096, (64, 64, 3), np.uint16)
+    cut = png_encode(deep)[:1000]
+    check_image(cut)
+    with pytest.raises(VqaError, match="damaged"):
+        read_image(cut)
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")

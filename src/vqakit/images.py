@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +14,9 @@ from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from vqakit.errors import VqaError
 from vqakit.storage import content_key
+
+if TYPE_CHECKING:
+    from tifffile import TiffPage
 
 type ImageSource = str | os.PathLike[str] | bytes | Image.Image | NDArray[np.generic]
 
@@ -46,7 +50,7 @@ def read_image(source: ImageSource, *, side: int | None = None, name: str = "") 
     with _reporting_damage(name):
         match source:
             case bytes():
-                picture = _open(source, name, wanted)
+                picture = _decode(source, name, wanted)
                 # The further frames of a phone's JPEG or HEIC are previews and depth maps.
                 if picture.format not in {"MPO", "HEIF"} and getattr(picture, "is_animated", False):
                     _log.warning("%s has several frames or pages; only the first is used.", name)
@@ -63,10 +67,10 @@ def read_image(source: ImageSource, *, side: int | None = None, name: str = "") 
         return _upright_rgb(picture, name, wanted)
 
 
-def check_image(path: str | os.PathLike[str]) -> None:
+def check_image(source: str | os.PathLike[str] | bytes) -> None:
     """Raise whatever `read_image` would that a file's header can show."""
-    with _reporting_damage(os.fspath(path)):
-        _open(_read_file(path), os.fspath(path), None)
+    with _reporting_damage(name := _name_of(source)):
+        _open(source if isinstance(source, bytes) else _read_file(source), name)
 
 
 def image_content(source: ImageSource, *, side: int | None = None) -> bytes | Image.Image:
@@ -123,7 +127,8 @@ def _check_size(width: int, height: int, name: str) -> None:
         raise VqaError(f"{name} has no pixels.")
 
 
-def _open(content: bytes, name: str, wanted: int | None) -> Image.Image:
+def _open(content: bytes, name: str) -> Image.Image | TiffPage:
+    """Reads and checks the header alone."""
     if not content:
         raise VqaError(f"{name} is empty.")
     formats: tuple[str, ...] = _FORMATS
@@ -136,36 +141,49 @@ def _open(content: bytes, name: str, wanted: int | None) -> Image.Image:
         picture = Image.open(io.BytesIO(content), formats=formats)
     except UnidentifiedImageError:
         if content.startswith(_TIFF_SIGNATURES):  # Pillow has no mode for float colour
-            return _decode_deep_tiff(content, name)
+            return _open_deep_tiff(content, name)
         raise VqaError(
             f"{name} is not an image, or is damaged. "
             "JPEG, PNG, WebP, HEIC, AVIF, TIFF, BMP and GIF can be read."
         ) from None
     _check_size(*picture.size, name)
-    # Of 16-bit colour Pillow keeps the high byte, which is all but black in 10-bit or 12-bit data.
-    if picture.mode in {"RGB", "RGBA"}:
-        if picture.format == "PNG" and content[24] == 16:
-            from imagecodecs import png_decode
-
-            orientation = picture.getexif().get(ExifTags.Base.Orientation, 1)
-            return _from_array(png_decode(content), name, orientation)
-        if picture.format == "TIFF" and np.max(picture.getexif()[ExifTags.Base.BitsPerSample]) > 8:
-            return _decode_deep_tiff(content, name)
-    if wanted:
-        picture.draft(None, (wanted, wanted))
+    if picture.format == "TIFF" and _has_deep_colour(picture, content):
+        return _open_deep_tiff(content, name)
     return picture
 
 
-def _decode_deep_tiff(content: bytes, name: str) -> Image.Image:
+def _has_deep_colour(picture: Image.Image, content: bytes) -> bool:
+    """Of that Pillow keeps the high byte, which is all but black in 10-bit or 12-bit data."""
+    if picture.mode not in {"RGB", "RGBA"}:
+        return False
+    if picture.format == "TIFF":
+        return bool(np.max(picture.getexif()[ExifTags.Base.BitsPerSample]) > 8)
+    return picture.format == "PNG" and content[24] == 16
+
+
+def _open_deep_tiff(content: bytes, name: str) -> TiffPage:
     from tifffile import TiffFile
 
-    with TiffFile(io.BytesIO(content)) as tiff:
-        page = tiff.pages.first
-        _check_size(page.imagewidth, page.imagelength, name)
-        if page.samplesperpixel * page.imagedepth > 4:
-            raise VqaError(f"{name} has more than four channels. Save it as grey or RGB.")
-        pixels = np.moveaxis(page.asarray(), 0, -1) if page.axes == "SYX" else page.asarray()
-        return _from_array(pixels, name, int(page.tags.valueof("Orientation", 1)))
+    page = TiffFile(io.BytesIO(content)).pages.first
+    _check_size(page.imagewidth, page.imagelength, name)
+    if page.samplesperpixel * page.imagedepth > 4:
+        raise VqaError(f"{name} has more than four channels. Save it as grey or RGB.")
+    return page
+
+
+def _decode(content: bytes, name: str, wanted: int | None) -> Image.Image:
+    opened = _open(content, name)
+    if not isinstance(opened, Image.Image):
+        pixels = np.moveaxis(opened.asarray(), 0, -1) if opened.axes == "SYX" else opened.asarray()
+        return _from_array(pixels, name, int(opened.tags.valueof("Orientation", 1)))
+    if _has_deep_colour(opened, content):
+        from imagecodecs import png_decode
+
+        orientation = opened.getexif().get(ExifTags.Base.Orientation, 1)
+        return _from_array(png_decode(content), name, orientation)
+    if wanted:
+        opened.draft(None, (wanted, wanted))
+    return opened
 
 
 def _from_array(pixels: NDArray[np.generic], name: str, orientation: int = 1) -> Image.Image:
