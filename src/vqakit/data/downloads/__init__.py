@@ -9,11 +9,11 @@ from pathlib import Path
 from vqakit.data.downloads.catalogue import CATALOGUE, Item
 from vqakit.data.downloads.checks import Damaged, check_file
 from vqakit.data.downloads.transfer import transfer
-from vqakit.data.downloads.unpacking import is_unpacked, unpack
+from vqakit.data.downloads.unpacking import is_unpacked, settle, unpack
 from vqakit.data.problems import raise_problems
 from vqakit.data.request import match_split
 from vqakit.errors import VqaError
-from vqakit.storage import cache_folder, content_key
+from vqakit.storage import cache_folder, content_key, user_path
 
 _log = logging.getLogger(__name__)
 
@@ -35,11 +35,12 @@ def download(
     items = _select(name, [splits] if isinstance(splits, str) else splits, images)
     if mirror is not None and not mirror.lower().startswith(("http://", "https://")):
         raise VqaError(f"A mirror's address starts with http:// or https://, unlike {mirror!r}.")
-    folder = Path(out or name).expanduser()
+    folder = user_path(out or name)
     problems = []
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with _alone_in(folder):
+            settle(folder)  # after a run that was killed
             for item in items:
                 try:
                     _obtain(item, folder, mirror)
@@ -84,6 +85,8 @@ def _obtain(item: Item, folder: Path, mirror: str | None) -> None:
         sources = {name: f"{mirror.rstrip('/')}/{name}" for name in sources}
     if item.contents and is_unpacked(item.contents, folder):
         _log.info("%s is already unpacked.", next(iter(sources)))
+        for name in sources:
+            (folder / f"{name}.part").unlink(missing_ok=True)
         return None
     for name in sources:
         if (folder / name).exists():

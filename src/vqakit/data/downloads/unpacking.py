@@ -1,5 +1,6 @@
 """Taking the wanted files out of a zip or tar archive: all of them, or none."""
 
+import errno
 import shutil
 import tarfile
 import zipfile
@@ -15,6 +16,8 @@ from vqakit.data.downloads.checks import Damaged, check_room
 from vqakit.errors import VqaError
 from vqakit.progress import progress
 
+_UNPACKING, _UNPACKED = ".unpacking", ".unpacked"
+
 
 class _Member(NamedTuple):
     path: str
@@ -28,9 +31,8 @@ def is_unpacked(contents: Contents, folder: Path) -> bool:
 
 def unpack(archive: Path, name: str, contents: Contents, folder: Path) -> None:
     """Only plain files come out, without their folders, and none replaces a file that is there."""
-    staging = folder / ".unpacking"
-    shutil.rmtree(staging, ignore_errors=True)  # left by a run that was killed
-    staging.mkdir()
+    staging = folder / _UNPACKING
+    (staging / contents.folder).mkdir(parents=True)
     try:
         with _members(archive, name) as members:
             wanted = _wanted(members, contents)
@@ -38,16 +40,25 @@ def unpack(archive: Path, name: str, contents: Contents, folder: Path) -> None:
             with progress(f"Unpacking {name}", len(wanted)) as advance:
                 for file_name, member in wanted.items():
                     source = cast(IO[bytes], member.open())
-                    with source, (staging / file_name).open("wb") as copy:
+                    with source, (staging / contents.folder / file_name).open("wb") as copy:
                         shutil.copyfileobj(source, copy)  # a zip's CRC is checked at the end
                     advance(1)
-        target = folder / contents.folder
-        target.mkdir(parents=True, exist_ok=True)
-        for file_name in wanted:
-            if not (target / file_name).exists(follow_symlinks=False):
-                (staging / file_name).move_into(target)
+        staging.rename(folder / _UNPACKED)
     finally:
-        shutil.rmtree(staging)
+        settle(folder)
+
+
+def settle(folder: Path) -> None:
+    """Put in place the files of an archive that came out whole, and drop those of any other."""
+    shutil.rmtree(folder / _UNPACKING, ignore_errors=True)
+    unpacked = folder / _UNPACKED
+    for parent, _, names in unpacked.walk():
+        target = folder / parent.relative_to(unpacked)
+        target.mkdir(exist_ok=True)
+        for name in names:
+            if not (target / name).exists(follow_symlinks=False):
+                (parent / name).move_into(target)
+    shutil.rmtree(unpacked, ignore_errors=True)
 
 
 @contextmanager
@@ -62,9 +73,10 @@ def _members(archive: Path, name: str) -> Iterator[list[_Member]]:
                 yield [
                     _Member(e.name, e.size, partial(tar.extractfile, e)) for e in tar if e.isreg()
                 ]
-    except VqaError, OSError:  # a full disk is not the archive's fault
-        raise
     except Exception as error:  # from the archive and each decompressor alike
+        # A full disk is not the archive's fault, but a seek to before its start is.
+        if isinstance(error, VqaError) or getattr(error, "errno", None) not in {None, errno.EINVAL}:
+            raise
         raise Damaged(f"it is not a whole archive ({type(error).__name__})") from error
 
 
