@@ -83,22 +83,22 @@ def draw(picture: Image.Image, explanations: Sequence[Explanation]) -> Figure:
         row.suptitle(title, x=0.01, ha="left", weight="bold", parse_math=False)
         *panels, bars = row.subplots(1, hops + 1, width_ratios=widths)
         for hop, (panel, heat) in enumerate(zip(panels, explanation.heat_maps, strict=True), 1):
-            _draw_heat(panel, picture, heat)
+            panel.imshow(overlay(picture, heat))
+            panel.set_axis_off()
             if hops > 1:
                 panel.set_title(f"Hop {hop}", size="medium")
         _draw_answers(bars, explanation.answer)
     return figure
 
 
-def _draw_heat(panel: Axes, picture: Image.Image, heat: NDArray[np.float32]) -> None:
+def overlay(picture: Image.Image, heat: NDArray[np.float32]) -> Image.Image:
     """What the model passed over is dimmed; what it looked at glows."""
     from matplotlib import colormaps
 
     smooth = np.asarray(Image.fromarray(heat).resize(picture.size, Image.Resampling.BICUBIC))
     smooth = smooth.clip(0, 1)
     glow = Image.fromarray(colormaps["inferno"](0.9 * smooth, bytes=True)[..., :3])
-    panel.imshow(Image.blend(picture, glow, 0.55))
-    panel.set_axis_off()
+    return Image.blend(picture, glow, 0.55)
 
 
 def _draw_answers(panel: Axes, answer: Answer) -> None:
