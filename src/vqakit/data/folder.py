@@ -4,12 +4,12 @@ import os
 import re
 from collections.abc import Sequence
 from itertools import islice, product
-from pathlib import Path
 
 from vqakit.data.example import Dataset, Example
 from vqakit.data.pictures import PictureFolders, image_files
 from vqakit.data.request import check_limit
 from vqakit.errors import VqaError
+from vqakit.storage import user_path
 
 
 def folder_dataset(
@@ -21,7 +21,7 @@ def folder_dataset(
     """
     from vqakit.answering.limits import check_question
 
-    root = Path(folder).expanduser()
+    root = user_path(folder)
     questions = [questions] if isinstance(questions, str) else questions
     check_limit(limit)
     if not questions:

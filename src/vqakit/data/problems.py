@@ -36,6 +36,8 @@ def reading(path: Path) -> Iterator[None]:
         raise VqaError(
             f'{path} is not UTF-8 text. Save it with that encoding (in Excel, as "CSV UTF-8").'
         ) from None
+    except RecursionError:
+        raise VqaError(f"{path} is nested too deeply.") from None
     except FileNotFoundError:
         raise VqaError(f"{path} does not exist.") from None
     except OSError as error:

@@ -4,7 +4,6 @@ import gc
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from pathlib import Path
 
 from vqakit.data.columns import parse_columns
 from vqakit.data.daquar import daquar_files, read_daquar
@@ -16,6 +15,7 @@ from vqakit.data.table_splits import holds_tables
 from vqakit.data.tables import read_table_dataset
 from vqakit.data.vqa import read_vqa, vqa_files
 from vqakit.errors import VqaError
+from vqakit.storage import user_path
 
 
 def read_dataset(
@@ -34,12 +34,12 @@ def read_dataset(
     columns ("image=Photo,question=Q") and `limit` keeps the first so many questions.
     """
     check_limit(limit)
-    folder = Path(images).expanduser() if images else None
+    folder = user_path(images) if images else None
     if folder and not folder.is_dir():
         raise VqaError(f"--images must be a folder, and {folder} is not.")
     if not os.fspath(source):
         raise VqaError("The name of the data is empty.")
-    request = Request(Path(source).expanduser(), split, folder, limit, learning)
+    request = Request(user_path(source), split, folder, limit, learning)
     with reading(request.source), collector_paused():
         dataset = _read(request, parse_columns(columns), built_in=source == "shapes")
     if not dataset.examples:

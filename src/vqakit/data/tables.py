@@ -22,6 +22,7 @@ from vqakit.errors import VqaError
 
 _EVERY_ROW = "all"
 _PLAIN_NUMBER = re.compile(r"0|[1-9][0-9]{0,17}")
+_HALF_A_CHARACTER = re.compile(r"[\ud800-\udfff]")
 _QUOTED = r"""(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
 # A list as pandas writes it into a CSV cell: with commas or, from a NumPy array, without.
 _WRITTEN_LIST = re.compile(rf"\[\s*(?:{_QUOTED}\s*(?:,\s*)?)+\]")
@@ -123,7 +124,7 @@ def _examples(
                 raise VqaError("The question is not text.")
             check_question(cell["question"])
             image = _image(cell["image"])
-            _check_choices(answers, choices)
+            _check_answers(answers, choices)
         except VqaError as error:
             problems.append(f"{table.origin} {number}: {error}")
             continue
@@ -181,7 +182,9 @@ def _confidences(cell: Cell | None, count: int) -> tuple[str, ...] | None:
     return levels if count and len(levels) == count else None
 
 
-def _check_choices(answers: list[str], choices: list[str]) -> None:
-    """An answer given as a letter or an index would make every prediction count as wrong."""
+def _check_answers(answers: list[str], choices: list[str]) -> None:
+    if _HALF_A_CHARACTER.search("".join(answers)):
+        raise VqaError(f"The answer {', '.join(answers)!a} is not valid Unicode text.")
+    # An answer given as a letter or an index would make every prediction count as wrong.
     if choices and len(answers) == 1 and answers[0].casefold() not in map(str.casefold, choices):
         raise VqaError(f"The answer {answers[0]!r} is not the text of one of the choices.")

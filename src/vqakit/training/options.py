@@ -32,7 +32,7 @@ def read_toml(path: Path) -> dict[str, Any]:
         text = path.read_text("utf-8-sig")
     try:
         document = tomllib.loads(text)
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+    except (ValueError, RecursionError) as error:
         raise VqaError(
             f'{path} is not TOML: {error}. Write lines such as epochs = 10 and cell = "gru".'
         ) from None

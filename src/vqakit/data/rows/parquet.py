@@ -12,7 +12,7 @@ from pyarrow.parquet import ParquetFile
 from xxhash import xxh3_128_hexdigest
 
 from vqakit.data.problems import reading
-from vqakit.data.rows.table import Cell, Embedded, RawRow, Table, to_cell
+from vqakit.data.rows.table import Cell, Embedded, RawRow, Table, cell_text, to_cell
 from vqakit.errors import VqaError
 
 _ROWS_AT_ONCE = 32
@@ -29,8 +29,17 @@ def embedded_files(path: Path, column: int) -> Iterator[tuple[str, bytes]]:
     """The `Embedded.digest` and the bytes of each file in a column."""
     with _opened(path) as file:
         for (value,) in _values(file, [file.schema_arrow.names[column]]):
-            if content := value.get("bytes") if isinstance(value, dict) else value:
+            for content in _contents(value):
                 yield xxh3_128_hexdigest(content), content
+
+
+def _contents(value: object) -> list[bytes]:
+    match value:
+        case (bytes() as content) | {"bytes": bytes() as content}:
+            return [content]
+        case list():
+            return [content for item in value for content in _contents(item)]
+    return []
 
 
 @contextmanager
@@ -40,7 +49,7 @@ def _opened(path: Path) -> Iterator[ParquetFile]:
             # Unbuffered, a whole row group is read at once: gigabytes, where it holds pictures.
             with ParquetFile(path, buffer_size=_BUFFER_BYTES, pre_buffer=False) as file:
                 yield file
-        except pa.ArrowException as error:
+        except (pa.ArrowException, ValueError, OverflowError) as error:  # also as Python values
             raise VqaError(f"{path} is not a Parquet file, or is damaged ({error})") from error
 
 
@@ -59,18 +68,24 @@ def _rows(path: Path) -> Iterator[RawRow]:
 def _class_labels(schema: pa.Schema) -> list[list[str] | None]:
     """For each column, the names that its numbers stand for, if it is a `ClassLabel`."""
     described = json.loads((schema.metadata or {}).get(b"huggingface", "{}"))
-    features = described.get("info", {}).get("features", {})
-    columns = [features.get(name) for name in schema.names]
-    return [column.get("names") if isinstance(column, dict) else None for column in columns]
+
+    def labels(column: str) -> list[str] | None:
+        match described:
+            case {"info": {"features": {**features}}}:
+                match features.get(column):
+                    case {"names": [*names]}:
+                        return [cell_text(to_cell(name)) for name in names]
+        return None
+
+    return list(map(labels, schema.names))
 
 
 def _cell(value: object, labels: list[str] | None = None) -> Cell:
     match value:
         case bytes():
             return _cell({"bytes": value})
-        case dict() if "bytes" in value:
-            content = value["bytes"]
-            path = str(value.get("path") or "")
+        case {"bytes": bytes() | None as content, **rest}:
+            path = str(rest.get("path") or "")
             return Embedded(xxh3_128_hexdigest(content), path) if content else path
         case list():
             return [_cell(item) for item in value]

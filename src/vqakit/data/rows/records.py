@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from vqakit.data.problems import reading
-from vqakit.data.rows.table import RawRow, Table, column_key, to_cell
+from vqakit.data.rows.table import Cell, RawRow, Table, column_key, to_cell
 from vqakit.errors import VqaError
 
 _SNIFFED_CHARACTERS = 100
@@ -27,16 +27,13 @@ def _by_line(path: Path) -> Table:
 
 
 def read_json(path: Path) -> Table:
-    with reading(path):
-        text = path.read_text(encoding="utf-8-sig")
     try:
-        document = _decode(text)
+        with reading(path):
+            document = _decode(path.read_text(encoding="utf-8-sig"))
     except json.JSONDecodeError as error:
         if error.msg == "Extra data":  # Hugging Face writes JSON Lines under this suffix
             return _by_line(path)
         raise VqaError(f"{path}, line {error.lineno}: not valid JSON ({error.msg}).") from None
-    except RecursionError:
-        raise VqaError(f"{path} is nested too deeply to be a table.") from None
     records = _records_in(document, path)
     return _table(path, f"{path}, record", lambda: enumerate(records, 1))
 
@@ -95,7 +92,7 @@ def _table(path: Path, origin: str, records: _Records) -> Table:
                 if len(values) < len(record):
                     yield number, "two keys differ only in letter case"
                 else:
-                    yield number, [to_cell(values.get(name)) for name in header]
+                    yield number, _cells(values, header)
             elif isinstance(record, Exception):
                 yield number, f"not valid JSON ({getattr(record, 'msg', 'nested too deeply')})"
             elif record is not None:
@@ -105,3 +102,10 @@ def _table(path: Path, origin: str, records: _Records) -> Table:
     if not header:
         list(table.rows())  # raises if that is because every line is broken
     return table
+
+
+def _cells(values: dict[str, object], header: tuple[str, ...]) -> list[Cell] | str:
+    try:
+        return [to_cell(values.get(name)) for name in header]
+    except RecursionError:
+        return "nested too deeply"

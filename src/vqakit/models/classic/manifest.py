@@ -26,6 +26,12 @@ class Preprocessing:
     std: tuple[float, ...] = (0.5, 0.5, 0.5)
     interpolation: str = "bicubic"
 
+    def __post_init__(self) -> None:
+        if not len(self.mean) == len(self.std) == 3 or not all(self.std):
+            raise ValueError("mean and std need three numbers each, and no std may be zero")
+        if self.interpolation.upper() not in Image.Resampling.__members__:
+            raise ValueError(f"the interpolation {self.interpolation!r} is unknown")
+
     def resize(self, picture: Image.Image) -> NDArray[np.uint8]:
         method = Image.Resampling[self.interpolation.upper()]
         return np.array(picture.resize((self.size, self.size), method))

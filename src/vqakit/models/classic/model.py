@@ -32,6 +32,7 @@ from vqakit.models.classic.own_parts import OwnParts
 from vqakit.models.classic.text import Text
 from vqakit.models.devices import limit_torch_threads, resolve_device
 from vqakit.models.folder import (
+    MANIFEST,
     WEIGHTS,
     intact,
     read_json,
@@ -41,7 +42,7 @@ from vqakit.models.folder import (
     tensors_under,
 )
 from vqakit.models.precision import fast_dtype
-from vqakit.storage import content_key
+from vqakit.storage import content_key, user_path
 
 #: An image's regions (1, R, D). A blind model has none.
 type Regions = Tensor | None
@@ -148,7 +149,7 @@ def load_classic(
     decoder: Callable[[int, int], nn.Module] | None = None,
 ) -> ClassicModel:
     """`vqakit.load` for a model with parts of your own: give those that it was trained with."""
-    path, own = Path(folder).expanduser(), OwnParts(encoder, fusion, decoder)
+    path, own = user_path(folder), OwnParts(encoder, fusion, decoder)
     manifest = read_manifest(path, ClassicManifest)
     if own.names != manifest.own_parts:
         arguments = "".join(f", {name}=..." for name in manifest.own_parts)
@@ -176,16 +177,23 @@ def load_classic(
                 path,
                 f"{len(eyes.names):,}",
             )
-        elif manifest.preprocessing:
+        elif not settings.blind:
             backbone = build_backbone(
                 settings.backbone, "random", settings.image_side, settings.grid
             )
+            if not manifest.preprocessing or (
+                (manifest.preprocessing.size, manifest.feature_shape)
+                != (backbone.preprocessing.size, backbone.shape)
+            ):
+                raise ValueError(f"the sizes of pictures in {MANIFEST} do not fit it")
             backbone.preprocessing = manifest.preprocessing
             backbone.load_state_dict(
                 tensors_under("backbone.", weights.tensors) or read_tensors(path / BACKBONE).tensors
             )
             eyes = FrozenBackbone(backbone, device, dtype)
-    model = ClassicModel(path, manifest, text, network.to(device), eyes)
+    network.to(device)
+    with intact(path / MANIFEST):
+        model = ClassicModel(path, manifest, text, network, eyes)
     described = msgspec.json.encode([weights.checksum, manifest, vocabularies, device, str(dtype)])
     model.fingerprint = content_key(described)
     return model

@@ -1,6 +1,7 @@
 """Pretrained word vectors, in the text formats of GloVe and word2vec."""
 
 import logging
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -9,6 +10,8 @@ from numpy.typing import NDArray
 
 from vqakit.data.problems import reading
 from vqakit.errors import VqaError
+
+_WORD2VEC_HEADER = re.compile(r"\d+\s+\d{1,9}")  # how many words, and their width
 
 _log = logging.getLogger(__name__)
 
@@ -25,8 +28,8 @@ def read_word_vectors(path: Path, words: Sequence[str]) -> NDArray[np.float32]:
             if not word or (width and (key not in wanted or (key in found and word != key))):
                 continue
             cells = "".join(rest).split()
-            if not width and word.isdigit() and len(cells) == 1 and cells[0].isdigit():
-                width = int(cells[0])  # word2vec's header
+            if not width and _WORD2VEC_HEADER.fullmatch(line.strip()):
+                width = int(cells[0])
                 continue
             width = width or len(cells)
             try:
