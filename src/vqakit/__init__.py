@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from vqakit.data import read_dataset
     from vqakit.data.downloads import download
     from vqakit.evaluation import evaluate, predict, score
+    from vqakit.exporting import export
     from vqakit.models import load
     from vqakit.models.classic.presets import list_models
     from vqakit.report.data_stats import data_stats
@@ -30,6 +31,7 @@ __all__ = [
     "download",
     "evaluate",
     "explain",
+    "export",
     "list_models",
     "load",
     "metrics",
@@ -48,6 +50,7 @@ _HOMES = {
     "Model": "answering",
     "Seen": "answering",
     "explain": "report.heat_map",
+    "export": "exporting",
     "list_models": "models.classic.presets",
     "load": "models",
     "read_dataset": "data",

@@ -7,7 +7,7 @@ import warnings
 
 import typer
 
-from vqakit.cli import ask, data, evaluate, models, predict, score, serve, train
+from vqakit.cli import ask, data, evaluate, export, models, predict, score, serve, train
 from vqakit.errors import VqaError
 
 app = typer.Typer(
@@ -23,6 +23,7 @@ app.command()(score.score)
 app.command("eval")(evaluate.evaluate)
 app.command()(train.train)
 app.command()(serve.serve)
+app.command()(export.export)
 app.command()(models.models)
 app.add_typer(data.app, name="data")
 
