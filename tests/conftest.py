@@ -9,7 +9,7 @@ from hypothesis import settings
 import vqakit
 from vqakit.cli import main
 
-pytest_plugins = ["tests.tiny_blip"]
+pytest_plugins = ["tests.chromium", "tests.tiny_blip"]
 
 ROOT = Path(__file__).parent.parent
 

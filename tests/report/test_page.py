@@ -1,21 +1,10 @@
-import shutil
-
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from tests.evaluation.swatches import ROWS, SwatchModel, write_csv, write_table, write_vqa
 from vqakit import evaluate, predict, score
 
 MARKUP = "</script></td>\"'><img src=x onerror=document.title=1>{{ 7*7 }}"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (path := shutil.which("chromium")):
-        pytest.skip("Chromium is absent")
-    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=quiet)
 
 
 @pytest.fixture
