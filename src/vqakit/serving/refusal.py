@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Mapping
-from html import escape
 
 from fastapi import Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -45,8 +44,6 @@ async def reply_to(request: Request, error: Exception) -> Response:
     reply = ErrorReply(
         error=Error(message=refusal.detail, type=kind, param=refusal.param, code=refusal.code)
     ).model_dump()
-    if request.scope["path"].startswith("/gradio_api/"):
-        reply = {"error": escape(refusal.detail)}  # the page shows this as HTML
     # The standard encoder escapes the broken Unicode that a message may quote.
     return Response(json.dumps(reply), refusal.status_code, refusal.headers, "application/json")
 

@@ -13,6 +13,7 @@ from vqakit.errors import VqaError
 from vqakit.models.blip.checkpoint import DEFAULT_ID
 from vqakit.serving.batcher import Batcher
 from vqakit.serving.refusal import Refusal
+from vqakit.storage import user_path
 
 if TYPE_CHECKING:
     from vqakit.serving import ModelSource
@@ -51,7 +52,7 @@ def load_models(
 
 def _origin(source: ModelSource) -> str | Path:
     given = source.name if isinstance(source, Model) else os.fspath(source)
-    if given and (folder := Path(given).expanduser()).is_dir() and given != "blip":
+    if given and (folder := user_path(given)).is_dir() and given != "blip":
         return Path(os.path.abspath(folder))  # noqa: PTH100  # a link such as "latest" keeps its name
     return "blip" if given == DEFAULT_ID else given
 

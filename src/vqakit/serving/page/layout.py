@@ -25,7 +25,13 @@ THEME = gr.themes.Base(
 )
 
 _MOST_PICTURE_BYTES = MAX_BODY_BYTES * 3 // 4 - (1 << 20)  # in base64, beside the other inputs
-_SELECT_QUESTION = "() => document.querySelector('#question input').select()"
+_SELECT_QUESTION = "() => { document.querySelector('#question input').select(); }"
+_NOTE_PICTURE = "(...inputs) => { window.askedAbout = inputs[0]; return inputs; }"
+# A slow answer may arrive after another picture has been chosen.
+_DROP_IF_STALE = """(picture, ...shown) => {
+    document.querySelector("#answers ol")?.scrollIntoView({ block: "nearest" });
+    return picture === window.askedAbout ? shown : shown.map(() => "");
+}"""
 _SAVE_FILE = """(name, href) => {
     Object.assign(document.createElement("a"), { download: name, href }).click();
     window.onbeforeunload = null;
@@ -36,48 +42,46 @@ _WARN_BEFORE_LEAVING = "() => { window.onbeforeunload = (event) => event.prevent
 def lay_out(models: ServedModels) -> gr.Blocks:
     blocks = gr.Blocks(title="vqakit", analytics_enabled=False)
     with blocks:
-        _view('<h1>vqakit</h1><p>Ask a question about a picture. <a href="docs">API</a></p>')
+        _scripted("header")
         asked = gr.Textbox(visible=False)
         with gr.Row():
             with gr.Column(scale=2, min_width=300):
                 preview, picture, examples = _picture_panel()
+                options = _options_panel(models.names)
             with gr.Column(scale=3, min_width=300):
-                question, ask_button, options = _question_panel(models.names)
+                with gr.Row(elem_classes="one-line"):
+                    question = _line("Question", "What is on the table?", MAX_QUESTION_CHARACTERS)
+                    ask_button = gr.Button("Ask", variant="primary", scale=0, min_width=72)
                 answers = _view(elem_id="answers")
                 _correction_panel(asked)
                 history = gr.Textbox(
                     label="Asked so far", interactive=False, lines=2, max_lines=8, elem_id="history"
                 )
 
-        show = _event(actions.show, [picture], [preview, answers, asked, history])
-        ask = _event(
-            partial(actions.ask, models),
-            [picture, question, history, *options],
-            [answers, asked, history],
-        )
+        said = [answers, asked, history]
+        show = _event(actions.show, [picture], [preview, *said])
+        ask = _event(partial(actions.ask, models), [picture, question, history, *options], said)
+        ask |= {"js": _NOTE_PICTURE}
+
         shown = picture.input(**show, trigger_mode="always_last")
+        shown.success(None, js=_SELECT_QUESTION)
         # The model sees the picture while the question is being typed.
         shown.success(**_event(partial(actions.see, models), [picture, *options[1:]], []))
-        shown.failure(None, js="() => ['', '', '', '']", outputs=[picture, preview, answers, asked])
-        asking = [question.submit, ask_button.click]
-        gr.on(asking, **ask | {"show_progress": "minimal", "show_progress_on": question})
+        shown.failure(None, js="() => Array(5).fill('')", outputs=[picture, preview, *said])
+
+        answered = [gr.on([question.submit, ask_button.click], **ask, trigger_mode="always_last")]
         question.submit(None, js=_SELECT_QUESTION)
         for name, button in examples.items():
             chosen = button.click(**_event(partial(actions.example, name), [], [picture, question]))
-            chosen.success(**show).success(**ask)
+            answered.append(chosen.success(**show).success(**ask))
+        for event in answered:
+            event.success(None, [picture, *said], said, js=_DROP_IF_STALE)
     return blocks
 
 
 def _picture_panel() -> tuple[gr.HTML, gr.HTML, dict[str, gr.Button]]:
     preview = _view(elem_id="preview")
-    picture = gr.HTML(
-        "",
-        html_template=(_FILES / "picker.html").read_text("utf-8"),
-        js_on_load=(_FILES / "picker.js").read_text("utf-8"),
-        apply_default_css=False,
-        elem_id="picker",
-        most_bytes=_MOST_PICTURE_BYTES,
-    )
+    picture = _scripted("picker", most_bytes=_MOST_PICTURE_BYTES)
     with gr.Row():
         examples = {
             name: gr.Button(f"Try the {name}", size="sm", min_width=100)
@@ -86,30 +90,27 @@ def _picture_panel() -> tuple[gr.HTML, gr.HTML, dict[str, gr.Button]]:
     return preview, picture, examples
 
 
-def _question_panel(names: list[str]) -> tuple[gr.Textbox, gr.Button, list[Any]]:
-    with gr.Row(elem_classes="one-line"):
-        question = _line("Question", "What is on the table?", MAX_QUESTION_CHARACTERS)
-        button = gr.Button("Ask", variant="primary", scale=0, min_width=72)
+def _options_panel(names: list[str]) -> list[Any]:
     with gr.Row(visible=len(names) > 1 or "hidden"):
         model = gr.Dropdown(names, label="Model", filterable=False, min_width=130)
         other = gr.Dropdown(
             [("nothing", ""), *names], label="Compare with", filterable=False, min_width=130
         )
     choices = gr.Textbox(label="Choices (optional)", placeholder="Separated by commas", max_lines=1)
-    return question, button, [choices, model, other]
+    return [choices, model, other]
 
 
 def _correction_panel(asked: gr.Textbox) -> None:
     saved, file_name, file_content = (gr.Textbox(visible=False) for _ in range(3))
-    with gr.Row(elem_classes="one-line"):
+    with gr.Row(elem_classes="one-line", elem_id="correct"):
         answer = _line("Right answer", "If it was wrong", MAX_CHOICE_CHARACTERS)
-        save = gr.Button("Correct", scale=0, min_width=72)
+        save = gr.Button("Save", scale=0, min_width=72)
     with gr.Column(elem_id="corrections"):
         listed = _view()
         with gr.Row():
             downloads = {
                 "corrections.parquet": gr.Button("Download for vqa teach", size="sm"),
-                "corrections.zip": gr.Button("Download as a spreadsheet", size="sm"),
+                "corrections.zip": gr.Button("Download for Excel", size="sm"),
             }
             undo = gr.Button("Remove the last", size="sm")
     add = _event(corrections.add, [saved, asked, answer], [saved, listed, answer])
@@ -121,8 +122,20 @@ def _correction_panel(asked: gr.Textbox) -> None:
         packed.success(None, file, js=_SAVE_FILE)
 
 
-def _view(html: str = "", elem_id: str | None = None) -> gr.HTML:
-    return gr.HTML(html, js_on_load=None, apply_default_css=False, elem_id=elem_id)
+def _scripted(name: str, **properties: Any) -> gr.HTML:
+    return gr.HTML(
+        "",
+        html_template=(_FILES / f"{name}.html").read_text("utf-8"),
+        js_on_load=(_FILES / f"{name}.js").read_text("utf-8"),
+        apply_default_css=False,
+        padding=False,
+        elem_id=name,
+        **properties,
+    )
+
+
+def _view(elem_id: str | None = None) -> gr.HTML:
+    return gr.HTML("", js_on_load=None, apply_default_css=False, padding=False, elem_id=elem_id)
 
 
 def _line(label: str, hint: str, limit: int) -> gr.Textbox:
