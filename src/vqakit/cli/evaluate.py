@@ -28,6 +28,7 @@ def evaluate(
     model: options.ModelName = "blip",
     device: options.Device = "auto",
     precision: options.Precision = "auto",
+    ray: options.Ray = False,
     as_json: options.AsJson = False,
 ) -> None:
     """Answer a data set and score the answers."""
@@ -42,6 +43,7 @@ def evaluate(
         min_confidence=min_confidence,
         device=device,
         precision=precision,
+        ray=ray,
         limit=limit,
         split=split,
         images=images,

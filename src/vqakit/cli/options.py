@@ -10,6 +10,12 @@ ModelName = Annotated[
 ]
 Device = Annotated[str, Option("--device", help="auto, cpu, cuda, cuda:N or mps.")]
 Precision = Annotated[str, Option("--precision", help="auto (fast) or full (float32).")]
+Ray = Annotated[
+    bool, Option("--ray", help="Answer on Ray: here, or on the cluster at RAY_ADDRESS.")
+]
+RayFeatures = Annotated[
+    bool, Option("--ray", help="Encode the images on Ray: here, or on the cluster at RAY_ADDRESS.")
+]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 TopK = Annotated[int, Option("--top-k", metavar="N", help="Give the N likeliest answers.")]
 Choices = Annotated[

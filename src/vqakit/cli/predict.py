@@ -29,6 +29,7 @@ def predict(
     model: options.ModelName = "blip",
     device: options.Device = "auto",
     precision: options.Precision = "auto",
+    ray: options.Ray = False,
     as_json: options.AsJson = False,
 ) -> None:
     """Answer many questions into a file. Run it again to resume."""
@@ -42,6 +43,7 @@ def predict(
         min_confidence=min_confidence,
         device=device,
         precision=precision,
+        ray=ray,
         limit=limit,
         split=split,
         images=images,

@@ -29,11 +29,13 @@ def train(
     limit: options.Limit = None,
     device: options.Device = "auto",
     precision: options.Precision = "auto",
+    ray: options.RayFeatures = False,
     as_json: options.AsJson = False,
 ) -> None:
     """Train a classic model."""
     from vqakit.training.classic.card import score_title
     from vqakit.training.options import parse_assignments
+    from vqakit.training.processes import is_first
 
     model = vqakit.train(
         preset,
@@ -45,11 +47,14 @@ def train(
         overwrite=overwrite,
         device=device,
         precision=precision,
+        ray=ray,
         limit=limit,
         split=split,
         images=images,
         columns=columns,
     )
+    if not is_first():
+        return
     if as_json:
         summary = {"folder": str(out), "preset": model.manifest.preset, "validation": model.scores}
         print(json.dumps(summary))

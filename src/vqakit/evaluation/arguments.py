@@ -9,6 +9,7 @@ from typing import TypedDict, Unpack
 from vqakit.data import Dataset, read_dataset
 from vqakit.data.request import check_limit
 from vqakit.errors import VqaError
+from vqakit.storage import user_path
 
 type PathLike = str | os.PathLike[str]
 type Data = Dataset | PathLike
@@ -39,7 +40,7 @@ def as_dataset(data: Data, limit: int | None = None, **reading: Unpack[Reading])
 
 def as_output(name: PathLike, dataset: Dataset) -> Path:
     """Fail now, and not after hours of work, if the file cannot or must not be written."""
-    path = Path(name).expanduser()
+    path = user_path(name)
     # Resolved, or "new/../data.csv" would lead to the input once its folder is made.
     real = path.resolve()
     dataset.check_output(real)

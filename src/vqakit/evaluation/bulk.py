@@ -3,56 +3,37 @@
 import json
 import logging
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator
 from dataclasses import astuple, replace
 from importlib.metadata import version
 from itertools import batched
-from typing import Any, NamedTuple
 
 import msgspec
 
-from vqakit.answering import Model
 from vqakit.data import Dataset
 from vqakit.errors import VqaError
+from vqakit.evaluation.answerers import Answerer, Batch, ImageAnswers, ImageWork
 from vqakit.evaluation.asking import Asking
 from vqakit.evaluation.journal import Journal
 from vqakit.evaluation.prediction import Prediction
-from vqakit.images import ImageSource, image_content, image_key, read_image
+from vqakit.images import ImageSource, image_content, image_key
 from vqakit.progress import progress
 from vqakit.storage import content_key
 
-_PICTURES_AHEAD = 4
 _QUESTIONS_PER_ENTRY = 64  # the most that a kill can cost
 
 _log = logging.getLogger(__name__)
-
-
-class _Batch(NamedTuple):
-    """Questions that are asked, and journalled, together: a resumed run rounds the same way."""
-
-    key: str
-    rows: tuple[int, ...]
-    questions: list[str]
-    asking: Asking
-
-
-class _ImageWork(NamedTuple):
-    rows: list[int]
-    batches: Sequence[_Batch] = ()
-    #: None where the journal has every batch, so that nothing needs to be seen.
-    picture: ImageSource | None = None
-    error: str | None = None
 
 
 class BulkRun:
     """Iterate to get a `Prediction` for each example. Each image is encoded once."""
 
     def __init__(
-        self, dataset: Dataset, model: Model[Any], asking: Asking, journal: Journal | None
+        self, dataset: Dataset, answerer: Answerer, asking: Asking, journal: Journal | None
     ) -> None:
-        self._dataset, self._model, self._asking, self._journal = dataset, model, asking, journal
-        settings = [version("vqakit"), model.fingerprint, *astuple(asking)]
+        self._dataset, self._answerer = dataset, answerer
+        self._asking, self._journal = asking, journal
+        settings = [version("vqakit"), answerer.facts.fingerprint, *astuple(asking)]
         self._settings = content_key(json.dumps(settings).encode())
         #: How many questions the journal has answered, and how many have no answer.
         self.resumed = self.failed = 0
@@ -65,10 +46,9 @@ class BulkRun:
         waiting: dict[int, bytes] = {}
         unpack = msgspec.msgpack.Decoder(Prediction).decode
         next_row = 0
-        with ThreadPoolExecutor(1) as reader, progress("Questions", len(self._dataset)) as advance:
-            images = reader.map(self._prepare, rows_by_image.values(), buffersize=_PICTURES_AHEAD)
-            for work in images:
-                for row, prediction in self._answer_image(work):
+        with progress("Questions", len(self._dataset)) as advance:
+            for rows, answers in self._answerer.answer(self._prepare, [*rows_by_image.values()]):
+                for row, prediction in self._record(rows, answers):
                     self.failed += prediction.error is not None
                     advance(1)
                     waiting[row] = msgspec.msgpack.encode(prediction)
@@ -76,22 +56,24 @@ class BulkRun:
                         yield unpack(waiting.pop(next_row))
                         next_row += 1
 
-    def _prepare(self, rows: list[int]) -> _ImageWork:
-        """All that needs no model. Runs in the reading thread."""
+    def _prepare(self, rows: list[int]) -> ImageWork:
+        """All that needs no model. Several threads may run it at once."""
         name = self._dataset[rows[0]].image_name
-        if not self._model.reads_pixels:
-            return _ImageWork(rows, self._batches(rows, name), name)
-        try:
-            content = image_content(self._dataset.image(name))
-            batches = self._batches(rows, image_key(content))
-            if self._journal and all(batch.key in self._journal for batch in batches):
-                return _ImageWork(rows, batches)
-            picture = read_image(content, side=self._model.image_side, name=name)
-        except VqaError as error:
-            return _ImageWork(rows, error=str(error))
-        return _ImageWork(rows, batches, picture)
+        picture: ImageSource = name
+        identity = name
+        if self._answerer.facts.reads_pixels:
+            try:
+                picture = image_content(self._dataset.image(name))
+            except VqaError as error:
+                return ImageWork(name, error=str(error))
+            identity = image_key(picture)
+        known: list[Batch] = []
+        due: list[Batch] = []
+        for batch in self._batches(rows, identity):
+            (known if self._journal and batch.key in self._journal else due).append(batch)
+        return ImageWork(name, known, due, picture if due else None)
 
-    def _batches(self, rows: list[int], image: str) -> list[_Batch]:
+    def _batches(self, rows: list[int], image: str) -> list[Batch]:
         rows_by_choices = defaultdict(list)
         for row in rows:
             rows_by_choices[self._dataset[row].choices].append(row)
@@ -101,31 +83,23 @@ class BulkRun:
             for some in batched(alike, _QUESTIONS_PER_ENTRY, strict=False):
                 questions = [self._dataset[row].question for row in some]
                 key = content_key(json.dumps([self._settings, image, questions, choices]).encode())
-                batches.append(_Batch(key, some, questions, asking))
+                batches.append(Batch(key, some, questions, asking))
         return batches
 
-    def _answer_image(self, work: _ImageWork) -> Iterator[tuple[int, Prediction]]:
-        seen, fault = None, work.error
-        try:
-            if work.picture is not None:
-                seen = self._model.see(work.picture)
-        except VqaError as error:
-            fault = str(error)
-        if fault is not None:
-            self._warn(work.rows[0], fault)
+    def _record(self, rows: list[int], answers: ImageAnswers) -> Iterator[tuple[int, Prediction]]:
+        if (fault := answers.error) is not None:
+            self._warn(rows[0], fault)
             # A file's name need not be valid Unicode, and a packed answer must be.
             failure = Prediction(error=fault.encode(errors="backslashreplace").decode())
-            yield from ((row, failure) for row in work.rows)
+            yield from ((row, failure) for row in rows)
             return
-        for batch in work.batches:
-            if self._journal and batch.key in self._journal:
-                predictions = self._journal[batch.key]
-                self.resumed += len(predictions)
-            else:
-                assert seen is not None
-                predictions = batch.asking.ask(self._model, seen, batch.questions)
-                if self._journal and all(found.error is None for found in predictions):
-                    self._journal.add(batch.key, predictions)
+        for batch in answers.known:
+            assert self._journal
+            self.resumed += len(batch.rows)
+            yield from zip(batch.rows, self._journal[batch.key], strict=True)
+        for batch, predictions in answers.asked:
+            if self._journal and all(found.error is None for found in predictions):
+                self._journal.add(batch.key, predictions)
             for row, prediction in zip(batch.rows, predictions, strict=True):
                 if prediction.error is not None:
                     self._warn(row, prediction.error)

@@ -5,7 +5,6 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from vqakit.data import Dataset
@@ -16,6 +15,7 @@ from vqakit.evaluation.image_names import as_the_data_names
 from vqakit.evaluation.prediction import Prediction, result_id
 from vqakit.evaluation.readers import Listing, read_predictions
 from vqakit.metrics.conventions import Convention
+from vqakit.storage import user_path
 
 if TYPE_CHECKING:
     from vqakit.answering import Answer
@@ -31,7 +31,7 @@ _OTHER_SPLIT = "If the predictions are for another split, name it with --split."
 def match(dataset: Dataset, source: Predictions, limit: int) -> dict[int, Prediction]:
     """The predictions for the first `limit` rows. Only the data's own ids may leave some out."""
     if isinstance(source, str | os.PathLike):
-        listing = read_predictions(Path(source).expanduser())
+        listing = read_predictions(user_path(source))
     else:
         listing = _listed(source, dataset.convention)
     if listing.images:

@@ -66,6 +66,7 @@ def evaluate(
     min_confidence: float = 0.0,
     device: str = "auto",
     precision: str = "auto",
+    ray: bool = False,
     limit: int | None = None,
     **reading: Unpack[Reading],
 ) -> Summary:
@@ -79,7 +80,9 @@ def evaluate(
     _check_truth_is_clear(data, dataset, reading)
     page = _report_path(report, dataset)
     found: list[Prediction] = []
-    answer_all(dataset, model, device, precision, 1, choices, min_confidence, out=out, keep=found)
+    answer_all(
+        dataset, model, device, precision, 1, choices, min_confidence, ray=ray, out=out, keep=found
+    )
     (name,) = _names([model if isinstance(model, str | os.PathLike) else model.name])
     graded = _grade(name, dataset, dict(enumerate(found)), thresholds)
     return _conclude(dataset, [graded], len(dataset), page, per_question)

@@ -2,7 +2,9 @@
 
 import csv
 import json
+import os
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import chain, starmap
 from pathlib import Path
 from typing import TextIO
@@ -32,19 +34,38 @@ def write_predictions(
     rows = zip(dataset, predictions, strict=True)
     # Until there is an answer to write, a file from an earlier run stays as it is.
     rows_in_hand = chain([next(rows)], rows)
-    # A file name that is not valid Unicode is written with escapes.
-    with path.open(
-        "w", buffering=1, encoding="utf-8", errors="backslashreplace", newline=""
-    ) as file:
-        match path.suffix.lower():
-            case ".csv":
-                _write_csv(file, _Layout(dataset, asking), rows_in_hand)
-            case ".jsonl":
-                _write_json_lines(file, _Layout(dataset, asking), rows_in_hand)
-            case ".json":
-                _write_vqa_results(file, rows_in_hand)
-            case _:
-                file.writelines(" ".join(p.given.splitlines()) + "\n" for _, p in rows_in_hand)
+    whole_bytes = None
+
+    def measured(file: TextIO) -> Rows:
+        nonlocal whole_bytes
+        whole_bytes = 0
+        for row in rows_in_hand:
+            yield row
+            file.flush()
+            whole_bytes = os.fstat(file.fileno()).st_size
+
+    try:
+        # A file name that is not valid Unicode is written with escapes.
+        with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
+            _write(file, path.suffix.lower(), measured(file), dataset, asking)
+    except OSError:
+        # On a full disk, the "ye" of a torn "yes" would still be read as an answer.
+        if whole_bytes is not None:
+            with suppress(OSError):
+                os.truncate(path, whole_bytes)
+        raise
+
+
+def _write(file: TextIO, suffix: str, rows: Rows, dataset: Dataset, asking: Asking) -> None:
+    match suffix:
+        case ".csv":
+            _write_csv(file, _Layout(dataset, asking), rows)
+        case ".jsonl":
+            _write_json_lines(file, _Layout(dataset, asking), rows)
+        case ".json":
+            _write_vqa_results(file, rows)
+        case _:
+            file.writelines(" ".join(p.given.splitlines()) + "\n" for _, p in rows)
 
 
 class _Layout:

@@ -5,51 +5,38 @@ ever appended, so a kill costs one batch and a damaged record is simply encoded 
 """
 
 import logging
+import math
 import mmap
 import shutil
 from collections.abc import Callable, Generator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from dataclasses import dataclass
 from functools import partial
-from itertools import batched, islice
+from itertools import batched, chain, islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import xxhash
 from filelock import FileLock
-from numpy.typing import DTypeLike, NDArray
-from PIL import Image
+from numpy.typing import NDArray
 
-from vqakit.cores import usable_cores
 from vqakit.data import Dataset
 from vqakit.errors import VqaError
-from vqakit.images import image_content, image_key, read_image
+from vqakit.images import image_content, image_key
 from vqakit.progress import progress
-from vqakit.storage import cache_folder, content_key
+from vqakit.storage import cache_folder, content_key, writing
+from vqakit.training import processes
+from vqakit.training.extraction import Encoded, Extractor, extract, extract_on_ray
+
+__all__ = ["CachedFeatures", "Extractor", "cached", "cached_features"]
 
 #: Given some items, yields their arrays in that order, stacked in batches of any size.
 type Encode[Item] = Callable[[list[Item]], Generator[NDArray[Any]]]
 
 _RESIDENT_BYTES = 512 << 20
+_STRETCHES_PER_SHARE = 8
 
 _log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True, slots=True)
-class Extractor:
-    """How pictures become arrays. `identity` must change whenever the result would."""
-
-    identity: str
-    shape: tuple[int, ...]
-    dtype: DTypeLike
-    image_side: int
-    #: Runs on several threads, a picture at a time.
-    prepare: Callable[[Image.Image], NDArray[Any]]
-    #: Takes prepared pictures, stacked.
-    encode: Callable[[NDArray[Any]], NDArray[Any]]
-    batch_size: int = 8
 
 
 class _Records:
@@ -100,7 +87,9 @@ class CachedFeatures:
         return self._records.read(self._rows[items])
 
 
-def cached_features(extractor: Extractor, images: Sequence[tuple[Dataset, str]]) -> CachedFeatures:
+def cached_features(
+    extractor: Extractor, images: Sequence[tuple[Dataset, str]], *, ray: bool = False
+) -> CachedFeatures:
     """Encode those of the images, each a data set and a name in it, that the cache lacks."""
     keys = []
     with progress("Reading images", len(images)) as advance:
@@ -109,8 +98,14 @@ def cached_features(extractor: Extractor, images: Sequence[tuple[Dataset, str]])
             keys.append(image_key(content).encode())
             advance(1)
     values = np.dtype((extractor.dtype, extractor.shape))
-    encode = partial(_encode_images, extractor)
-    return cached("images", extractor.identity, values, keys, images, encode)
+    if ray:
+        if processes.is_first():
+            on_ray = partial(extract_on_ray, extractor)
+            found = _Cache(extractor.identity, values).fill("images", keys, images, on_ray, 1)
+            if processes.is_alone():
+                return found
+        processes.wait_for_all()
+    return cached("images", extractor.identity, values, keys, images, partial(extract, extractor))
 
 
 def cached[Item](
@@ -122,67 +117,77 @@ def cached[Item](
     encode: Encode[Item],
 ) -> CachedFeatures:
     """Encode those of the items whose key, a `content_key`, the cache of this `identity` lacks."""
-    layout = np.dtype([("key", "S64"), ("checksum", "<u8"), ("values", values)])
-    name = content_key(f"{identity} {layout}".encode())[:24]
-    path = cache_folder("features") / f"{name}.bin"
-    with FileLock(path.with_suffix(".lock")):
-        path.touch()
-        records = _Records(path, layout)
-        rows = records.find(set(keys))
-        missing = {key: item for key, item in zip(keys, items, strict=True) if key not in rows}
-        if missing:
-            _check_room(noun, path.parent, len(missing) * layout.itemsize)
-            _log.info(f"Encoding {len(missing):,} {noun}; {len(rows):,} are cached.")
-            first_new = len(records.table)
-            del records  # Windows cannot shorten a mapped file
-            with progress(f"Encoding {noun}", len(missing)) as advance:
-                _append(path, layout, first_new, missing, encode, advance)
-            rows |= {key: row for row, key in enumerate(missing, first_new)}
-            records = _Records(path, layout)
-    return CachedFeatures(records, [rows[key] for key in keys], keys)
+
+    def with_keys(wanted: Mapping[bytes, Item]) -> Generator[Encoded]:
+        order = iter(wanted)
+        with closing(encode(list(wanted.values()))) as batches:
+            for batch in batches:
+                yield list(islice(order, len(batch))), batch
+
+    return _Cache(identity, values).fill(noun, keys, items, with_keys, processes.place()[1])
 
 
-def _check_room(noun: str, folder: Path, needed: int) -> None:
-    if needed > (free := shutil.disk_usage(folder).free):
-        raise VqaError(
-            f"The {noun}' features need {needed / 1e9:,.1f} GB, and {folder} has {free / 1e9:,.1f} "
-            "GB free. Set VQAKIT_CACHE to a folder on a larger disk."
-        )
+class _Cache:
+    def __init__(self, identity: str, values: np.dtype[Any]) -> None:
+        self._layout = np.dtype([("key", "S64"), ("checksum", "<u8"), ("values", values)])
+        name = content_key(f"{identity} {self._layout}".encode())[:24]
+        self._path = cache_folder("features") / f"{name}.bin"
+        self._path.touch()
 
+    def fill[Item](
+        self,
+        noun: str,
+        keys: list[bytes],
+        items: Sequence[Item],
+        encode: Callable[[Mapping[bytes, Item]], Generator[Encoded]],
+        shares: int,
+    ) -> CachedFeatures:
+        """Each process starts with a share of its own, then sees to it that the rest are there.
 
-def _encode_images(
-    extractor: Extractor, images: list[tuple[Dataset, str]]
-) -> Generator[NDArray[Any]]:
-    def prepare(image: tuple[Dataset, str]) -> NDArray[Any]:
-        dataset, name = image
-        picture = read_image(dataset.image(name), side=extractor.image_side, name=name)
-        return extractor.prepare(picture)
+        So those with one cache divide the work, and those with separate caches each do it all.
+        """
+        wanted = dict(zip(keys, items, strict=True))
+        rows = self._records().find(set(keys))
+        if missing := len(wanted) - len(rows):
+            self._check_room(noun, missing)
+            _log.info(f"Encoding {missing:,} {noun}; {len(rows):,} are cached.")
+            # In stretches, since neighbours may be cheaper together.
+            stretch = math.ceil(len(wanted) / (shares * _STRETCHES_PER_SHARE))
+            stretches = list(batched(wanted, stretch, strict=False))
+            with progress(f"Encoding {noun}", missing) as advance:
+                for share in np.roll(range(shares), -processes.place()[0]):
+                    due = [k for k in chain(*stretches[share::shares]) if k not in rows]
+                    with FileLock(self._path.with_suffix(f".{share}-of-{shares}.lock")):
+                        rows |= (meanwhile := self._records().find(set(due)))
+                        advance(len(meanwhile))
+                        if left := {key: wanted[key] for key in due if key not in rows}:
+                            with closing(encode(left)) as batches:
+                                for some, values in batches:
+                                    rows |= self._append(some, values)
+                                    advance(len(some))
+        return CachedFeatures(self._records(), [rows[key] for key in keys], keys)
 
-    with ThreadPoolExecutor(usable_cores()) as pool:
-        prepared = pool.map(prepare, images, buffersize=2 * extractor.batch_size)
-        for batch in batched(prepared, extractor.batch_size, strict=False):
-            yield extractor.encode(np.stack(batch))
+    def _records(self) -> _Records:
+        return _Records(self._path, self._layout)
 
+    def _check_room(self, noun: str, count: int) -> None:
+        folder, needed = self._path.parent, count * self._layout.itemsize
+        if needed > (free := shutil.disk_usage(folder).free):
+            raise VqaError(
+                f"The {noun}' features need {needed / 1e9:,.1f} GB, and {folder} has "
+                f"{free / 1e9:,.1f} GB free. Set VQAKIT_CACHE to a folder on a larger disk."
+            )
 
-def _append[Item](
-    path: Path,
-    layout: np.dtype[np.void],
-    first_row: int,
-    items: Mapping[bytes, Item],
-    encode: Encode[Item],
-    advance: Callable[[int], None],
-) -> None:
-    keys = iter(items)
-    with path.open("ab") as file, closing(encode(list(items.values()))) as batches:
-        file.truncate(first_row * layout.itemsize)  # drops a record that a kill left unfinished
-        for values in batches:
-            batch = np.empty(len(values), layout)
-            batch["key"] = some = list(islice(keys, len(values)))
-            batch["values"] = values
-            batch["checksum"] = list(map(_checksum, some, batch["values"], strict=True))
+    def _append(self, keys: list[bytes], values: NDArray[Any]) -> dict[bytes, int]:
+        batch = np.empty(len(keys), self._layout)
+        batch["key"], batch["values"] = keys, values
+        batch["checksum"] = list(map(_checksum, keys, batch["values"], strict=True))
+        path, size = self._path, self._layout.itemsize
+        with writing(path), FileLock(path.with_suffix(".lock")), path.open("ab") as file:
+            file.write(bytes(-file.tell() % size))  # fills a record that a kill left unfinished
+            first_row = file.tell() // size
             file.write(batch.tobytes())
-            file.flush()
-            advance(len(batch))
+        return {key: row for row, key in enumerate(keys, first_row)}
 
 
 def _checksum(key: bytes, values: NDArray[Any]) -> int:

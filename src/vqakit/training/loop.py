@@ -1,9 +1,11 @@
 """The one training loop: optimise, validate, keep the best, and survive a kill.
 
-All chance is seeded by the epoch and step, so a checkpoint needs no generator's state.
+All chance is seeded by the epoch and step, so a checkpoint needs no generator's state. Several
+processes each take a part of every batch, so a schedule means the same for any number of them.
 """
 
 import logging
+import math
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
@@ -13,13 +15,14 @@ from typing import Any, NamedTuple
 import msgspec
 import numpy as np
 import torch
-from accelerate import Accelerator
 from torch import Tensor, nn
+from torch.nn.parallel import DistributedDataParallel
 
 from vqakit.errors import VqaError
 from vqakit.models.folder import WEIGHTS, intact, read_tensors, tensors_under, write_tensors
 from vqakit.models.precision import computing_in
 from vqakit.progress import progress
+from vqakit.training import processes
 from vqakit.training.run_folder import CHECKPOINT, KEPT_EPOCH, RunFolder
 from vqakit.training.schedule import Epoch, Schedule
 
@@ -75,8 +78,10 @@ def fit(
     """Train from the folder's checkpoint, if it has one. The task ends with its best weights."""
     with seeded(schedule.seed):
         history = _Loop(task.to(device), schedule, folder, device, dtype).run()
+    processes.wait_for_all()
     task.load_state_dict(read_tensors(folder.path / WEIGHTS).tensors)
     task.eval()
+    processes.wait_for_all()  # the first may now replace that file
     return history
 
 
@@ -106,11 +111,12 @@ class _Loop:
             for name, p in self._learnt.items()
             if schedule.averaging_epochs
         }
-        optimizer = _optimizer(schedule, task, self._learnt)
-        self._rates = [group["lr"] for group in optimizer.param_groups]
-        # Accelerate's device and precision are fixed for the process; ours are chosen by each call.
-        self._accelerator = Accelerator(device_placement=False)
-        self._prepared, self._optimizer = self._accelerator.prepare(task, optimizer)
+        self._optimizer = _optimizer(schedule, task, self._learnt)
+        self._rates = [group["lr"] for group in self._optimizer.param_groups]
+        self._rank, self._processes = processes.place()
+        self._forward: nn.Module = task
+        if self._processes > 1:
+            self._forward = DistributedDataParallel(task, find_unused_parameters=True)
         self._at = _Position()
         self._saved_at = time.monotonic()
 
@@ -118,6 +124,7 @@ class _Loop:
         schedule, folder = self._schedule, self._folder
         if (folder.path / CHECKPOINT).exists():
             self._restore()
+        processes.check_agreement(self._at.steps, folder.not_shared)
         history, drawn_at = self._at.history, time.monotonic()
         while not schedule.is_over(history):
             if not self._train_epoch():
@@ -138,8 +145,9 @@ class _Loop:
         schedule, at, epoch = self._schedule, self._at, len(self._at.history) + 1
         began = time.monotonic() - at.seconds
         chance = np.random.default_rng([schedule.seed, epoch])
-        batches = self._task.batches(schedule.batch_size, chance)
-        seeds = chance.integers(2**63, size=len(batches)).tolist()
+        parts = self._task.batches(math.ceil(schedule.batch_size / self._processes), chance)
+        seeds = chance.integers(2**63, size=len(parts)).tolist()
+        batches = np.array_split(range(len(parts)), math.ceil(len(parts) / self._processes))
         decay = schedule.decay(max(self._rates), len(batches))
         for group, rate in zip(self._optimizer.param_groups, self._rates, strict=True):
             group["lr"] = rate * schedule.rate_scale(at.history)
@@ -147,8 +155,10 @@ class _Loop:
         self._task.train()
         with progress(f"Epoch {epoch}", len(batches), at.batch) as advance:
             while at.batch < len(batches):
-                _seed_device(self._device, seeds[at.batch])
-                self._step(batches[at.batch])
+                batch = batches[at.batch]
+                part = int(batch[self._rank % len(batch)])
+                _seed_device(self._device, seeds[part])
+                self._step(parts[part], counts=self._rank < len(batch))
                 if not np.isfinite(at.loss_sum):
                     return False
                 self._update_average(len(batches))
@@ -158,19 +168,24 @@ class _Loop:
                 advance(1)
         return all(weights.sum().isfinite() for weights in self._learnt.values())
 
-    def _step(self, batch: object) -> None:
+    def _step(self, part: object, *, counts: bool) -> None:
+        """A process that has no part of its own repeats another's, which must not count twice."""
         with computing_in(self._dtype, self._device):
-            step: Step = self._prepared(batch)
-        self._accelerator.backward(step.loss)
+            step: Step = self._forward(part)
+        size = step.size * counts
+        sums = [size, step.loss.item() * size, step.accuracy.item() * size]
+        examples, loss_sum, accuracy_sum = processes.summed(sums, self._device)
+        # The processes' gradients are averaged, though their parts may differ in size.
+        (step.loss * (size * self._processes / examples)).backward()
         if self._schedule.clip_norm:
-            self._accelerator.clip_grad_norm_(self._learnt.values(), self._schedule.clip_norm)
+            nn.utils.clip_grad_norm_(self._learnt.values(), self._schedule.clip_norm)
         self._optimizer.step()
         self._optimizer.zero_grad()
         at = self._at
         at.steps += 1
-        at.examples += step.size
-        at.loss_sum += step.loss.item() * step.size
-        at.accuracy_sum += step.accuracy.item() * step.size
+        at.examples += int(examples)
+        at.loss_sum += loss_sum
+        at.accuracy_sum += accuracy_sum
 
     @torch.no_grad()
     def _update_average(self, steps_per_epoch: int) -> None:
@@ -180,6 +195,17 @@ class _Loop:
             average.lerp_(self._learnt[name], 1 / max(1, span))
 
     def _close_epoch(self) -> None:
+        at = self._at
+        if processes.is_first():
+            self._judge_epoch()
+        at.history[:] = processes.gather(at.history)[0]
+        self._at = _Position(at.history, at.steps)
+        self._save()
+        epoch, best = at.history[-1], self._schedule.best(at.history) == len(at.history) - 1
+        _log.info("%s%s", _line(epoch), " (best)" if best and "val_loss" in epoch else "")
+
+    def _judge_epoch(self) -> None:
+        """Add it to the history, and keep its weights if they are wanted."""
         schedule, at, began = self._schedule, self._at, time.monotonic()
         number = len(at.history) + 1
         self._task.eval()
@@ -196,14 +222,11 @@ class _Loop:
             }
             at.history.append(epoch)
             # Before the checkpoint: after a kill between the two, the epoch is done again.
-            if best := schedule.best(at.history) == number - 1:
+            if schedule.best(at.history) == number - 1:
                 write_tensors(self._folder.path / WEIGHTS, self._task.state_dict())
             if schedule.keep_every and number % schedule.keep_every == 0:
                 kept = self._folder.path / KEPT_EPOCH.format(number)
                 write_tensors(kept, self._task.state_dict())
-        self._at = _Position(at.history, at.steps)
-        self._save()
-        _log.info("%s%s", _line(epoch), " (best)" if best and scores else "")
 
     @contextmanager
     def _averaged(self) -> Iterator[None]:
@@ -219,6 +242,8 @@ class _Loop:
         swap()
 
     def _save(self) -> None:
+        if not processes.is_first():
+            return
         tensors = {f"weights.{name}": value for name, value in self._task.state_dict().items()}
         tensors |= {f"average.{name}": value for name, value in self._average.items()}
         for name, weights in self._learnt.items():

@@ -1,21 +1,23 @@
 """The folder of a run, from its first checkpoint to the finished model.
 
 Each file is replaced whole, and the manifest says `finished` last, so a kill at any moment leaves
-a run that can go on.
+a run that can go on. Of several processes, only the first writes.
 """
 
 import json
 import os
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
+import msgspec
 from filelock import FileLock, Timeout
 
 from vqakit.errors import VqaError
 from vqakit.models.folder import MANIFEST, WEIGHTS, Manifest, read_manifest, write_json
 from vqakit.report.curves import draw_curves
 from vqakit.storage import replacing
+from vqakit.training import processes
 from vqakit.training.schedule import History
 
 CHECKPOINT = "checkpoint.safetensors"
@@ -40,9 +42,29 @@ class RunFolder:
         #: Whether there is a run here to go on from. It may be finished already.
         self.resuming = self._inspect()
 
+    @property
+    def not_shared(self) -> str:
+        return f"The processes do not all see the same {self.path}. Name a folder on a shared disk."
+
     @contextmanager
     def claimed(self, manifest: Manifest) -> Iterator[None]:
-        """Keep other processes out. Unless resuming, begin a new run with this manifest."""
+        """Keep other runs out. Unless resuming, begin a new one with this manifest.
+
+        A run's processes enter together, and leave together.
+        """
+        processes.check_agreement(self.resuming, self.not_shared)
+        processes.check_agreement(
+            msgspec.json.encode(manifest),
+            "The processes differ in their data or settings. Give each the same command and files.",
+        )
+        with self._held(manifest) if processes.is_first() else nullcontext():
+            processes.wait_for_all()
+            processes.check_agreement((self.path / MANIFEST).exists(), self.not_shared)
+            yield
+        processes.wait_for_all()
+
+    @contextmanager
+    def _held(self, manifest: Manifest) -> Iterator[None]:
         self.path.mkdir(parents=True, exist_ok=True)
         try:
             held = FileLock(self.path / _LOCK).acquire(timeout=0)
@@ -61,6 +83,8 @@ class RunFolder:
             yield
 
     def write_curves(self, history: History, best: int, *, draw: bool) -> None:
+        if not processes.is_first():
+            return
         with replacing(self.path / CURVES) as scratch:
             scratch.write_text("".join(f"{json.dumps(epoch)}\n" for epoch in history))
         if draw:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 import msgspec
 
+from vqakit.cluster import check_ray
 from vqakit.data import Dataset, read_dataset
 from vqakit.errors import VqaError
 from vqakit.evaluation.arguments import Data, PathLike, Reading, as_dataset
@@ -16,6 +17,8 @@ from vqakit.models.classic.own_parts import OwnParts
 from vqakit.models.classic.presets import preset_name
 from vqakit.models.devices import resolve_device
 from vqakit.models.folder import MANIFEST, intact, read_manifest
+from vqakit.storage import user_path
+from vqakit.training import processes
 from vqakit.training.classic.corpus import Corpus
 from vqakit.training.classic.settings import TYPES, Settings, preset_settings
 from vqakit.training.options import checked, read_toml
@@ -30,6 +33,7 @@ if TYPE_CHECKING:
 _log = logging.getLogger(__name__)
 
 
+@processes.one_voice()
 def train(
     preset: str,
     data: Data,
@@ -44,6 +48,7 @@ def train(
     decoder: Callable[[int, int], Module] | None = None,
     device: str = "auto",
     precision: str = "auto",
+    ray: bool = False,
     limit: int | None = None,
     **reading: Unpack[Reading],
 ) -> ClassicModel:
@@ -52,28 +57,35 @@ def train(
     `data` is a `Dataset`, or a path to read with `split`, `images` and `columns`. `settings` win
     over those of the TOML file `config`, and both over the preset's. `encoder`, `fusion` and
     `decoder` make modules of your own, which take the place of the preset's: see `OwnParts`.
+    With `ray`, images are encoded on a local Ray instance or the cluster at RAY_ADDRESS.
+    Under torchrun or `accelerate launch`, every process makes the same call.
     """
     preset, own = preset_name(preset), OwnParts(encoder, fusion, decoder)
-    given = checked(read_toml(Path(config).expanduser()), TYPES) if config else {}
+    given = checked(read_toml(user_path(config)), TYPES) if config else {}
     given |= checked(settings or {}, TYPES)
     if not os.fspath(out):
         raise VqaError("The name of the model's folder is empty.")
     files = (VOCABULARIES, BACKBONE, FEATURES)
-    folder = RunFolder(Path(out).expanduser(), files, resume=resume, overwrite=overwrite)
+    folder = RunFolder(user_path(out), files, resume=resume, overwrite=overwrite)
     earlier = read_manifest(folder.path, ClassicManifest) if folder.resuming else None
     if earlier:
         chosen = _settings_of(earlier, folder.path, preset, given, own)
     else:
         chosen = preset_settings(preset, given)
     own.check(chosen.architecture)
+    if ray:
+        check_ray()
+        if chosen.architecture.blind or chosen.architecture.features:
+            _log.warning("This model encodes no images, so --ray has nothing to do.")
     device = resolve_device(device)
     corpus = Corpus(*_read(data, chosen.material.validation, limit, reading), chosen)
 
     from vqakit.models.classic.model import load_classic
     from vqakit.training.classic.run import run
 
+    device = processes.join(device)
     recipe = (earlier.training if earlier else given).get("recipe", "default")
-    run(preset, recipe, corpus, own, folder, earlier, device, precision)
+    run(preset, recipe, corpus, own, folder, earlier, device, precision, ray=ray)
     if earlier and earlier.finished:
         _log.info("%s was already finished.", folder.path)
     parts: dict[str, Any] = {name: getattr(own, name) for name in own.names}

@@ -17,6 +17,7 @@ from vqakit.models.classic.backbones import Backbone, FrozenBackbone, build_back
 from vqakit.models.classic.feature_files import read_feature_file
 from vqakit.models.classic.manifest import BACKBONE, FEATURES, Preprocessing
 from vqakit.models.folder import tensor_checksum
+from vqakit.storage import user_path
 from vqakit.training.classic.settings import Settings
 from vqakit.training.feature_cache import Extractor, cached_features
 
@@ -37,12 +38,17 @@ class Sight:
 
 
 def prepare_sight(
-    settings: Settings, images: Sequence[tuple[Dataset, str]], device: str, dtype: torch.dtype
+    settings: Settings,
+    images: Sequence[tuple[Dataset, str]],
+    device: str,
+    dtype: torch.dtype,
+    *,
+    ray: bool,
 ) -> Sight:
     """The images are numbered in the order given."""
     model, material, _ = settings
     if model.features:
-        return _from_file(Path(model.features).expanduser(), [name for _, name in images], settings)
+        return _from_file(user_path(model.features), [name for _, name in images], settings)
     for dataset in dict.fromkeys(dataset for dataset, _ in images):
         dataset.check_images()
     backbone = build_backbone(
@@ -57,8 +63,10 @@ def prepare_sight(
     else:
         identity = f"{model.backbone} {checksum} {preprocessing} {backbone.grid} {dtype}"
         encode = FrozenBackbone(backbone, device, dtype)
-        extractor = Extractor(identity, backbone.shape, np.float16, side, resize, encode)
-    cached = cached_features(extractor, images)
+        extractor = Extractor(
+            identity, backbone.shape, np.float16, side, resize, encode, device=device
+        )
+    cached = cached_features(extractor, images, ray=ray)
     return Sight(
         cached.read,
         backbone.shape,

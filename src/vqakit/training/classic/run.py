@@ -1,7 +1,5 @@
 """One run of a classic model, from checked settings and data to the finished folder."""
 
-from pathlib import Path
-
 import msgspec
 import torch
 from torch import Tensor
@@ -15,7 +13,8 @@ from vqakit.models.classic.word_vectors import read_word_vectors
 from vqakit.models.devices import limit_torch_threads
 from vqakit.models.folder import WEIGHTS, tensor_checksum, write_json, write_tensors
 from vqakit.models.precision import fast_dtype
-from vqakit.storage import content_key
+from vqakit.storage import content_key, user_path
+from vqakit.training import processes
 from vqakit.training.classic.card import model_card
 from vqakit.training.classic.corpus import Corpus
 from vqakit.training.classic.images import prepare_sight
@@ -33,6 +32,8 @@ def run(
     earlier: ClassicManifest | None,
     device: str,
     precision: str,
+    *,
+    ray: bool,
 ) -> None:
     """`earlier` is the manifest of the run that is being resumed."""
     limit_torch_threads()
@@ -40,13 +41,13 @@ def run(
     model, material, schedule = corpus.settings
     fingerprints, vectors, sight = [corpus.fingerprint], None, None
     if material.word_vectors:
-        path = Path(material.word_vectors).expanduser()
+        path = user_path(material.word_vectors)
         vectors = torch.from_numpy(read_word_vectors(path, text.words.entries))
         model = msgspec.structs.replace(model, embedding_size=vectors.shape[1])
         fingerprints.append(tensor_checksum({"vectors": vectors}))
     if not model.blind:
         with seeded(schedule.seed):
-            sight = prepare_sight(corpus.settings, corpus.images, device, dtype)
+            sight = prepare_sight(corpus.settings, corpus.images, device, dtype, ray=ray)
         fingerprints.append(sight.fingerprint)
     with seeded(schedule.seed):
         network = Network(model, text, sight.shape if sight else (), own)
@@ -74,11 +75,14 @@ def run(
 
     task = ClassicTask(network, corpus, sight)
     with folder.claimed(manifest):
-        vocabularies = Vocabularies(text.words.entries, text.answers.entries)
-        write_json(folder.path / VOCABULARIES, vocabularies)
-        for name, (tensors, notes) in sight.files.items() if sight else ():
-            write_tensors(folder.path / name, tensors, notes)
+        if processes.is_first():
+            vocabularies = Vocabularies(text.words.entries, text.answers.entries)
+            write_json(folder.path / VOCABULARIES, vocabularies)
+            for name, (tensors, notes) in sight.files.items() if sight else ():
+                write_tensors(folder.path / name, tensors, notes)
         history = fit(task, schedule, folder, device, dtype)
+        if not processes.is_first():
+            return
         task.calibrate()
         with torch.no_grad():
             manifest.scores = {key: s for key, s in task.validate().items() if key != "loss"}
