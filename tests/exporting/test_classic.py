@@ -10,6 +10,7 @@ from vqakit.exporting.runtime.classic import load
 
 STORED = ROOT / "tests" / "training" / "format1"
 QUESTIONS = [LEFT, "?", "left", f"{BOTH} " * 12, "unheard words"]
+SHALLOW_CNN = {"backbone": "shallow-cnn", "image_side": 9}  # no grid divides that side
 CHOICES = ["Red", "blue", "red, blue", "mauve"]
 
 
@@ -19,13 +20,13 @@ def picture(tmp_path):
     return path
 
 
-# Between them these have every part that `one_question` replaces, in each of its modes.
+# Between them these have every part that has a stand-in, in each of its modes.
 @pytest.mark.parametrize(
     ("preset", "values"),
     [
-        ("san", {"backbone": "shallow-cnn", "image_side": 9, "share_hops": True}),
+        ("san", {"share_hops": True, **SHALLOW_CNN}),
         ("lstm-cnn-sequence", {"cell": "gru", "direction": "both-sum", "layers": 2}),
-        ("ask-your-neurons", {"layers": 2, "fuse_at": "first"}),
+        ("ask-your-neurons", {"layers": 2, "fuse_at": "first", **SHALLOW_CNN, "grid": 0}),
         ("blind-cnn-flat", {"padding": "masked", "max_question_words": 8}),
         ("blind-cnn-lstm", {"cell": "plain", "direction": "backward", "rnn_output": "states"}),
         ("blind-lstm-pooled", {"direction": "both-concat"}),

@@ -11,8 +11,8 @@ import torch
 from torch import Tensor, nn
 
 from vqakit.exporting.graphs import Graph, Input
-from vqakit.exporting.one_question import for_one_question
 from vqakit.exporting.parcel import Parcel
+from vqakit.exporting.stand_ins import use_stand_ins
 from vqakit.models.classic.backbones import Backbone, FrozenBackbone
 from vqakit.models.classic.feature_files import FeatureTable
 from vqakit.models.classic.model import ClassicModel
@@ -49,6 +49,7 @@ def pack_classic(model: ClassicModel) -> Parcel:
         files["features.npz"] = table.getvalue()
         about += " It knows only the images in `features.npz`, by name."
     if eyes is not None:
+        use_stand_ins(see)
         graphs["see"] = Graph(see, [source], ["regions"])
         image = [Input("regions", see(source.example).detach())]
 
@@ -60,7 +61,7 @@ def pack_classic(model: ClassicModel) -> Parcel:
     blank = torch.zeros(1, max(1, settings.max_answer_items), dtype=torch.long)
     written = [Input("written", blank)] * (settings.decoder == "feedback")
     attends = network.read(shortest, image[0].example if image else None, blank[0, :1])[1]
-    for_one_question(network)
+    use_stand_ins(network)
     outputs = ["log_probabilities", *["attention"] * (attends is not None)]
     graphs["answer"] = Graph(_Answer(network), [words, image, written], outputs)
 

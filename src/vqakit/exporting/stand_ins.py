@@ -1,8 +1,11 @@
-"""Stand-ins for the parts of a classic network whose shapes depend on a batch's contents.
+"""Stand-ins for the parts of a classic model that PyTorch cannot write as ONNX.
 
-A graph cannot hold those, and with one question at a time it needs none of that packing. Each
-stand-in uses the weights of the part that it replaces.
+Most pack a batch in ways that depend on its contents, which one question at a time does not need.
+Each stand-in uses the weights of the part that it replaces.
 """
+
+import math
+from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
@@ -16,13 +19,14 @@ from vqakit.models.classic.fusions import Fused, Hop, StackedAttention
 _OPERATORS = {"LSTM": ("LSTM", [0, 3, 1, 2]), "GRU": ("GRU", [1, 0, 2]), "RNN_TANH": ("RNN", [0])}
 
 
-def for_one_question(module: nn.Module) -> None:
-    """Replace those parts, in place."""
+def use_stand_ins(module: nn.Module) -> None:
     for name, part in module.named_children():
-        for_one_question(part)
+        use_stand_ins(part)
         match part:
-            case nn.RNNBase() if part.batch_first and part.bias and not part.proj_size:
-                setattr(module, name, _Rnn(part) if part.mode in _OPERATORS else part)
+            case nn.RNNBase(batch_first=True, bias=True, proj_size=0) if part.mode in _OPERATORS:
+                setattr(module, name, _Rnn(part))
+            case nn.AdaptiveMaxPool2d(output_size=int(side)):
+                setattr(module, name, _MaxPool(side))
             case Recurrence():
                 setattr(module, name, _Recurrence(part))
             case Filters():
@@ -74,6 +78,23 @@ class _Rnn(nn.Module):
             finals.append(final)
         ends = tuple(map(torch.cat, zip(*finals, strict=True)))
         return steps.transpose(0, 1), ends if kinds == 2 else ends[0]
+
+
+class _MaxPool(nn.Module):
+    """ONNX has no pooling whose windows differ in size."""
+
+    def __init__(self, side: int) -> None:
+        super().__init__()
+        self.side = side
+
+    def forward(self, maps: Tensor) -> Tensor:
+        for _ in ("columns", "rows"):
+            edges = [maps.shape[-1] * n / self.side for n in range(self.side + 1)]
+            windows = [
+                maps[..., math.floor(low) : math.ceil(high)] for low, high in pairwise(edges)
+            ]
+            maps = torch.stack([window.amax(-1) for window in windows], -2)
+        return maps
 
 
 class _Recurrence(nn.Module):
