@@ -49,7 +49,7 @@ def summaries_and_scores(work: list[tuple[Path, list[str]]]) -> tuple[Tensor, Te
         for path, questions in work:
             reading = reader.read(reader.see(read_image(path)), questions)
             summaries.append(reading.summaries)
-            scores.append(reading.first_tokens())
+            scores.append(reading.opening.tokens)
             advance(1)
     return torch.from_numpy(np.concatenate(summaries)), torch.from_numpy(np.concatenate(scores))
 

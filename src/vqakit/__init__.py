@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from vqakit.report.data_stats import data_stats
     from vqakit.report.heat_map import explain
     from vqakit.serving import serve
-    from vqakit.training import train
+    from vqakit.training import teach, train
 
 __all__ = [
     "Alternative",
@@ -39,6 +39,7 @@ __all__ = [
     "read_dataset",
     "score",
     "serve",
+    "teach",
     "train",
 ]
 
@@ -60,6 +61,7 @@ _HOMES = {
     "predict": "evaluation",
     "score": "evaluation",
     "serve": "serving",
+    "teach": "training",
     "train": "training",
 }
 _PACKAGES = {"data", "metrics"}

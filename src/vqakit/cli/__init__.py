@@ -7,7 +7,7 @@ import warnings
 
 import typer
 
-from vqakit.cli import ask, data, evaluate, export, models, predict, score, serve, train
+from vqakit.cli import ask, data, evaluate, export, models, predict, score, serve, teach, train
 from vqakit.errors import VqaError
 
 app = typer.Typer(
@@ -21,6 +21,7 @@ app.command()(ask.ask)
 app.command()(predict.predict)
 app.command()(score.score)
 app.command("eval")(evaluate.evaluate)
+app.command()(teach.teach)
 app.command()(train.train)
 app.command()(serve.serve)
 app.command()(export.export)

@@ -26,6 +26,10 @@ MinConfidence = Annotated[
     float, Option("--min-confidence", metavar="P", help="Abstain below this, from 0 to 1.")
 ]
 
+ModelFolder = Annotated[Path, Option("--out", metavar="DIR", help="The model's folder.")]
+Resume = Annotated[bool, Option("--resume", help="Go on with a stopped run.")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace the model in DIR.")]
+
 Data = Annotated[
     str, Argument(metavar="DATA", help="A table, a DAQUAR or VQA file or folder, or shapes.")
 ]

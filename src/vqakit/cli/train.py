@@ -13,7 +13,7 @@ from vqakit.cli import options
 def train(
     preset: Annotated[str, Argument(metavar="PRESET", help="`vqa models` lists them.")],
     data: options.Data,
-    out: Annotated[Path, Option(metavar="DIR", help="The model's folder.")],
+    out: options.ModelFolder,
     assignments: Annotated[
         list[str] | None,
         Option("--set", metavar="KEY=VALUE", help="`vqa models PRESET` lists them. Repeatable."),
@@ -21,8 +21,8 @@ def train(
     config: Annotated[
         Path | None, Option(metavar="FILE.toml", help="Settings from a file; --set wins.")
     ] = None,
-    resume: Annotated[bool, Option("--resume", help="Go on with a stopped run.")] = False,
-    overwrite: Annotated[bool, Option("--overwrite", help="Replace the model in DIR.")] = False,
+    resume: options.Resume = False,
+    overwrite: options.Overwrite = False,
     split: options.Split = None,
     images: options.Images = None,
     columns: options.Columns = None,

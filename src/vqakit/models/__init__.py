@@ -11,6 +11,11 @@ from vqakit.models.devices import resolve_device
 PRECISIONS = ("auto", "full")
 
 
+def check_precision(precision: str) -> None:
+    if precision not in PRECISIONS:
+        raise VqaError(f"Unknown precision {precision!r}. Use {' or '.join(PRECISIONS)}.")
+
+
 def load(
     name: str | os.PathLike[str] = "blip", device: str = "auto", precision: str = "auto"
 ) -> Model[Any]:
@@ -19,8 +24,7 @@ def load(
     `device` is "auto", "cpu", "cuda", "cuda:N" or "mps". `precision` is "auto" for the fast path
     (8-bit on a CPU, 16-bit on a GPU) or "full" for plain float32.
     """
-    if precision not in PRECISIONS:
-        raise VqaError(f"Unknown precision {precision!r}. Use {' or '.join(PRECISIONS)}.")
+    check_precision(precision)
     from vqakit.models.folder import is_model_folder, load_folder
 
     if is_model_folder(Path(name)):

@@ -4,18 +4,19 @@ Every later release must open each format that was ever written. Nothing in a fo
 """
 
 import logging
-import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import msgspec
+import numpy as np
 import xxhash
+from numpy.typing import NDArray
 
 from vqakit.answering import Model
 from vqakit.errors import VqaError
-from vqakit.storage import replacing
+from vqakit.storage import replacing, user_path
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -41,23 +42,28 @@ class _Version(msgspec.Struct):
 
 
 class Tensors(NamedTuple):
-    tensors: dict[str, Tensor]
+    tensors: dict[str, Any]
     notes: Any
     checksum: str
 
 
 def is_model_folder(path: Path) -> bool:
-    return (path.expanduser() / MANIFEST).is_file()
+    return (user_path(path) / MANIFEST).is_file()
 
 
 def load_folder(path: Path, device: str, precision: str) -> Model[Any]:
-    path = path.expanduser()
-    family = read_manifest(path, Manifest).family
-    if family != "classic":
-        raise VqaError(f"{path} holds a {family!r} model, which needs a newer vqakit.")
-    from vqakit.models.classic.model import load_classic
+    path = user_path(path)
+    match read_manifest(path, Manifest).family:
+        case "classic":
+            from vqakit.models.classic.model import load_classic
 
-    return load_classic(path, device=device, precision=precision)
+            return load_classic(path, device=device, precision=precision)
+        case "taught":
+            from vqakit.models.taught.model import load_taught
+
+            return load_taught(path, device, precision)
+        case family:
+            raise VqaError(f"{path} holds a {family!r} model, which needs a newer vqakit.")
 
 
 def read_manifest[M: Manifest](folder: Path, layout: type[M]) -> M:
@@ -109,14 +115,13 @@ def write_tensors(path: Path, tensors: Mapping[str, Tensor], notes: object = Non
         except SafetensorError as error:
             raise VqaError(f"Cannot write {path}: {error}") from error
         scratch.chmod(mode)  # safetensors makes its files private, whatever the umask
-        with scratch.open("r+b") as file:
-            os.fsync(file.fileno())  # or a power cut could leave neither this file nor the last
 
 
-def read_tensors(path: Path) -> Tensors:
+def read_tensors(path: Path, framework: Literal["pt", "np"] = "pt") -> Tensors:
+    """As numpy's arrays, they are read without importing PyTorch."""
     from safetensors import safe_open
 
-    with intact(path), safe_open(path, "pt") as file:
+    with intact(path), safe_open(path, framework) as file:
         checksum, notes = msgspec.json.decode(file.metadata()["vqakit"])
         tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
         if tensor_checksum(tensors) != checksum:
@@ -124,18 +129,24 @@ def read_tensors(path: Path) -> Tensors:
     return Tensors(tensors, notes, checksum)
 
 
-def tensors_under(prefix: str, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
+def tensors_under[T](prefix: str, tensors: Mapping[str, T]) -> dict[str, T]:
     return {name.removeprefix(prefix): t for name, t in tensors.items() if name.startswith(prefix)}
 
 
-def tensor_checksum(tensors: Mapping[str, Tensor]) -> str:
-    import torch
-
+def tensor_checksum(tensors: Mapping[str, Tensor | NDArray[Any]]) -> str:
     digest = xxhash.xxh3_128()
     for name in sorted(tensors):
         digest.update(name.encode())
-        digest.update(tensors[name].flatten().view(torch.uint8).numpy().data)
+        digest.update(_bytes_of(tensors[name]).data)
     return digest.hexdigest()
+
+
+def _bytes_of(tensor: Tensor | NDArray[Any]) -> NDArray[np.uint8]:
+    if isinstance(tensor, np.ndarray):
+        return tensor.ravel().view(np.uint8)
+    import torch
+
+    return tensor.flatten().view(torch.uint8).numpy()
 
 
 @contextmanager

@@ -2,14 +2,12 @@
 
 import torch
 
-from vqakit.errors import VqaError
-from vqakit.models import PRECISIONS
+from vqakit.models import check_precision
 
 
 def fast_dtype(device: str, precision: str) -> torch.dtype:
     """bfloat16 on hardware that computes it natively, otherwise float32. Emulation is slower."""
-    if precision not in PRECISIONS:
-        raise VqaError(f"Unknown precision {precision!r}. Use {' or '.join(PRECISIONS)}.")
+    check_precision(precision)
     match device.partition(":")[0] if precision == "auto" else None:
         case "cpu":
             native = torch.cpu._is_avx512_bf16_supported()

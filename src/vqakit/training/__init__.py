@@ -1,5 +1,6 @@
 """Training: one loop, one feature cache and one kind of run folder, whatever the model."""
 
 from vqakit.training.classic import train
+from vqakit.training.teaching import teach
 
-__all__ = ["train"]
+__all__ = ["teach", "train"]

@@ -1,7 +1,7 @@
 """Building the fast engine from the PyTorch network, and checking it against float32."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import numpy as np
 from matplotlib.cbook import get_sample_data
@@ -41,54 +41,71 @@ _log = logging.getLogger(__name__)
 
 def build_stages(network: Blip, words: Words) -> list[openvino.CompiledModel]:
     """The fastest stages that agree with float32 on this CPU."""
+
+    def build(eight_bits: bool) -> FastEngine:
+        stages = []
+        with progress("Building the engine", len(STAGES)) as advance:
+            for stage in _stages(network, eight_bits):
+                stages.append(stage)
+                advance(1)
+        return FastEngine(stages)
+
+    return list(_checked(build, network, words).stages)
+
+
+def build_reading(network: Blip, words: Words, engine: FastEngine) -> openvino.CompiledModel:
+    """The `read` stage of a network that differs from the engine's in nothing else."""
+
+    def build(eight_bits: bool) -> FastEngine:
+        graph = export_read(network, _image_tokens(engine.stages[0]))
+        return engine.reading_with(_compiled(graph, compress=eight_bits))
+
+    return _checked(build, network, words).stages[STAGES.index("read")]
+
+
+def _checked(build: Callable[[bool], FastEngine], network: Blip, words: Words) -> FastEngine:
     expected = _first_words(TorchEngine(network), network, words)
     for eight_bits in (True, False):
-        with progress("Building the engine", len(STAGES)) as advance:
-            stages = compile_stages(network, advance, eight_bits=eight_bits)
-        found = _first_words(FastEngine(stages), network, words)
+        engine = build(eight_bits)
+        found = _first_words(engine, network, words)
         if np.abs(found - expected).sum(axis=1).mean() / 2 <= _TOLERANCE:
-            return stages
+            return engine
         if eight_bits:
             _log.warning("This CPU gets 8-bit arithmetic wrong; building a slower, exact engine.")
     raise VqaError("OpenVINO gives wrong results on this CPU. Use the precision full.")
 
 
-def compile_stages(
-    network: Blip, advance: Callable[[int], None], *, eight_bits: bool
-) -> list[openvino.CompiledModel]:
-    core = openvino.Core()
+def _stages(network: Blip, eight_bits: bool) -> Iterator[openvino.CompiledModel]:
     tuning = Tuning.shipped(network) if eight_bits else None
-
-    def compiled(graph: openvino.Model, precision: str = "f32") -> openvino.CompiledModel:
-        stage = core.compile_model(graph, "CPU", settings(precision))
-        advance(1)
-        return stage
-
-    def compressed(graph: openvino.Model) -> openvino.Model:
-        if eight_bits:
-            compress_weights(graph)
-        return graph
 
     def for_images(graph: openvino.Model) -> openvino.CompiledModel:
         if not tuning:
-            return compiled(compressed(graph))
+            return _compiled(graph, compress=eight_bits)
         quantize_statically(graph, tuning.input_grid, safe_weight_limit(settings()))
         # Only here: in bfloat16 the masked attention of the text stages gives garbage.
-        has_bfloat16 = "BF16" in core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
-        return compiled(graph, "bf16" if has_bfloat16 else "f32")
+        has_bfloat16 = "BF16" in openvino.Core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+        return _compiled(graph, "bf16" if has_bfloat16 else "f32", compress=False)
 
-    see = for_images(export_see(network, tuning.merger() if tuning else None))
-    image_tokens = see.output(1).shape[-1]
-    return [
-        see,
-        for_images(export_remember(network, image_tokens)),
-        compiled(compressed(export_read(network, image_tokens))),
-        compiled(compressed(export_write(network))),
-    ]
+    yield (see := for_images(export_see(network, tuning.merger() if tuning else None)))
+    yield for_images(export_remember(network, _image_tokens(see)))
+    yield _compiled(export_read(network, _image_tokens(see)), compress=eight_bits)
+    yield _compiled(export_write(network), compress=eight_bits)
+
+
+def _compiled(
+    graph: openvino.Model, precision: str = "f32", *, compress: bool
+) -> openvino.CompiledModel:
+    if compress:
+        compress_weights(graph)
+    return openvino.Core().compile_model(graph, "CPU", settings(precision))
+
+
+def _image_tokens(see: openvino.CompiledModel) -> int:
+    return int(see.output(1).shape[-1])
 
 
 def _first_words(engine: Engine, network: Blip, words: Words) -> Floats:
     """How likely each word is to start the answer, for some questions about a portrait."""
     portrait = read_image(str(get_sample_data("grace_hopper.jpg", asfileobj=False)))
     reader = Reader(engine, words, network.sizes)
-    return np.exp(reader.read(reader.see(portrait), _CHECK_QUESTIONS).first_tokens())
+    return np.exp(reader.read(reader.see(portrait), _CHECK_QUESTIONS).opening.tokens)

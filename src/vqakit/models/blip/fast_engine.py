@@ -41,18 +41,23 @@ class FastEngine:
     """What `read` and `write` give lies in the runtime's own memory, until their next call."""
 
     def __init__(self, stages: Sequence[openvino.CompiledModel], fingerprint: str = "") -> None:
-        self.fingerprint, self._stages = fingerprint, stages
+        self.fingerprint, self.stages = fingerprint, stages
         requests = (stage.create_infer_request() for stage in stages)
         self._see, self._remember, self._read, self._write = requests
+
+    def reading_with(self, read: openvino.CompiledModel) -> FastEngine:
+        """An engine that shares the other stages with this one."""
+        see, remember, _, write = self.stages
+        return FastEngine([see, remember, read, write], self.fingerprint)
 
     def see(self, pixels: NDArray[np.uint8]) -> Arrays:
         owners, bias, tokens = _run(self._see, [pixels])
         # In 16 bits, as the feature cache holds them, so that teaching sees what answering does.
-        return [owners.copy(), bias.copy(), tokens.astype(np.float16)]
+        return [owners.copy(), self.to_numpy(bias.astype(np.float16)), tokens.astype(np.float16)]
 
     def remember(self, tokens: NDArray[np.floating]) -> Arrays:
         # The keys and values are written straight into one new block, which gets huge pages.
-        ports = self._stages[1].outputs
+        ports = self.stages[1].outputs
         block = np.empty((len(ports), *ports[0].shape), np.float32)
         for port, part in zip(ports, block, strict=True):
             self._remember.set_tensor(port, openvino.Tensor(part, shared_memory=True))

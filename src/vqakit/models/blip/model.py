@@ -1,5 +1,7 @@
 """BLIP as a `Model`."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
@@ -10,6 +12,9 @@ from vqakit.models.blip.drafts import Drafter
 from vqakit.models.blip.engine import Engine
 from vqakit.models.blip.reading import Reader, SeenImage
 from vqakit.models.blip.words import Words
+
+if TYPE_CHECKING:
+    from vqakit.models.blip.network import Blip
 
 
 def load_blip(name: str, device: str, precision: str) -> BlipModel:
@@ -22,18 +27,28 @@ def load_blip(name: str, device: str, precision: str) -> BlipModel:
 
 def open_reader(checkpoint: Checkpoint, device: str, precision: str) -> Reader:
     engine: Engine
-    if device == "cpu" and precision == "auto":
+    if is_fast(device, precision):
         from vqakit.models.blip.engine_cache import open_engine
 
         engine, words, sizes = open_engine(checkpoint)
     else:
-        from vqakit.models.blip.torch_engine import TorchEngine
         from vqakit.models.blip.weights import load_network
 
-        engine = TorchEngine(load_network(checkpoint), device, half=precision == "auto")
+        engine = open_torch_engine(load_network(checkpoint), device, precision)
         words, sizes = Words(checkpoint.tokenizer, checkpoint.sizes.positions), checkpoint.sizes
     drafter = Drafter() if checkpoint.name == DEFAULT_ID and precision == "auto" else None
     return Reader(engine, words, sizes, drafter)
+
+
+def is_fast(device: str, precision: str) -> bool:
+    """Whether the engine is the compiled one, for CPUs."""
+    return device == "cpu" and precision == "auto"
+
+
+def open_torch_engine(network: Blip, device: str, precision: str) -> Engine:
+    from vqakit.models.blip.torch_engine import TorchEngine
+
+    return TorchEngine(network, device, half=precision == "auto")
 
 
 class BlipModel(Model[SeenImage]):
@@ -53,7 +68,7 @@ class BlipModel(Model[SeenImage]):
     def _score_choices(
         self, encoding: SeenImage, questions: list[str], choices: list[str]
     ) -> NDArray[np.floating]:
-        return self._reader.score_choices(encoding, questions, choices)
+        return self._reader.read(encoding, questions).score_choices(choices)
 
     def _heat_maps(self, encoding: SeenImage, question: str, answer: str) -> NDArray[np.float32]:
         return self._reader.read(encoding, [question]).heat_map()[None]

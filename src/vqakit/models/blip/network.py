@@ -88,8 +88,10 @@ class Vision(nn.Module):
         grid, patch = self.sizes.grid_side, self.sizes.patch_side
         patches = pixels.reshape(-1, grid, patch, grid, patch * 3).transpose(2, 3)
         patches = patches.reshape(-1, grid * grid, patch * patch * 3).to(self.positions.dtype)
-        mean = patches.new_tensor(_PIXEL_MEAN * patch**2) * 255
-        deviation = patches.new_tensor(_PIXEL_DEVIATION * patch**2) * 255
+        mean, deviation = (  # made on the device: a CUDA graph cannot record a copy to it
+            torch.stack([patches.new_full((), 255 * value) for value in color]).repeat(patch**2)
+            for color in (_PIXEL_MEAN, _PIXEL_DEVIATION)
+        )
         tokens = self.patches((patches - mean) / deviation)
         return (
             torch.cat([self.class_token.expand(tokens.shape[0], -1, -1), tokens], 1)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -30,6 +31,15 @@ def pack_questions(questions: Sequence[Tokens]) -> Packed[Any]:
     packed = _pack([list(zip(tokens, range(len(tokens)), strict=True)) for tokens in questions])
     for number, tokens in enumerate(questions):
         packed.bias[number, :, :, : len(tokens)] = 0
+    return packed
+
+
+def pack_by_image(groups: Sequence[Sequence[Tokens]]) -> Packed[Any]:
+    """As `pack_questions`, but the questions about one image share a row, and so one memory."""
+    packed = _pack([[(t, n) for tokens in group for n, t in enumerate(tokens)] for group in groups])
+    for bias, group in zip(packed.bias[:, 0], groups, strict=True):
+        for start, end in pairwise(accumulate(map(len, group), initial=0)):
+            bias[start:end, start:end] = 0
     return packed
 
 

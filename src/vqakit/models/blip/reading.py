@@ -34,6 +34,14 @@ class SeenImage(NamedTuple):
     memory: Arrays
 
 
+class Opening(NamedTuple):
+    """The decoder before it has written anything."""
+
+    #: The log probability that each token begins the answer, (Q, V).
+    tokens: Floats
+    states: Floats  # (Q, D)
+
+
 def pixels_of(picture: Image.Image, side: int) -> NDArray[np.uint8]:
     """What the network takes: (1, side, side, 3), squeezed to a square as in its training."""
     return np.array(picture.resize((side, side), Image.Resampling.BICUBIC))[None]
@@ -58,25 +66,6 @@ class Reader:
         """What this gives is valid until the next call."""
         return Reading(self, image, questions)
 
-    def score_choices(
-        self, image: SeenImage, questions: Sequence[str], choices: Sequence[str]
-    ) -> NDArray[np.float64]:
-        """Log probabilities, (questions, choices); -inf for what the tokenizer cannot spell."""
-        spelt = [self.words.choice(choice) for choice in choices]
-        passes = list(_passes(sorted(set(spelt) - {()})))
-        together = max(1, _ROWS_PER_PASS // max((len(rows) for _, rows in passes), default=1))
-        scores: list[dict[Tokens, float]] = [{} for _ in questions]
-        for group in itertools.batched(range(len(questions)), together, strict=False):
-            reading = self.read(image, [questions[number] for number in group])
-            for answers, rows in passes:
-                tables = np.split(reading.write([list(rows)] * len(group))[0], len(group))
-                for (number, table), answer in itertools.product(
-                    zip(group, tables, strict=True), answers
-                ):
-                    path = [rows[prefix] for prefix in _prefixes(answer)]
-                    scores[number][answer] = float(table[path, [*answer, self.words.end]].sum())
-        return np.array([[known.get(answer, -np.inf) for answer in spelt] for known in scores])
-
 
 class Reading:
     """Questions that the encoder has read, and all that the decoder can tell of them."""
@@ -92,13 +81,10 @@ class Reading:
         """Each question's first and mean state, (Q, 2 D)."""
         return self._engine.to_numpy(self._summaries).copy()
 
-    def first_tokens(self) -> Floats:
-        """The log probability that each token begins the answer, (Q, V)."""
-        return self._first_pass[0][: self._count]
-
-    def starting_states(self) -> Floats:
-        """The decoder's state before it has written anything, (Q, D)."""
-        return self._first_pass[1][: self._count]
+    @cached_property
+    def opening(self) -> Opening:
+        scores, states = self._first_pass
+        return Opening(scores[: self._count], states[: self._count])
 
     def best_answers(self, count: int) -> list[list[Candidate]]:
         """For each question its `count` likeliest distinct answers, best first."""
@@ -112,20 +98,44 @@ class Reading:
             max_tokens=MAX_ANSWER_TOKENS,
         )
 
+    def score_choices(self, choices: Sequence[str]) -> NDArray[np.float64]:
+        """Log probabilities, (questions, choices); -inf for what the tokenizer cannot spell."""
+        words = self._reader.words
+        spelt = [words.choice(choice) for choice in choices]
+        scores: list[dict[Tokens, float]] = [{} for _ in range(self._count)]
+        openings = {}
+        for answers, rows in _passes(sorted(set(spelt) - {()})):
+            together = max(1, _ROWS_PER_PASS // len(rows))
+            for first in range(0, self._count, together):
+                group = range(first, min(first + together, self._count))
+                tables, states = self._write([list(rows)] * len(group), first)
+                for number, start in zip(group, itertools.count(0, len(rows))):
+                    if number not in openings:
+                        openings[number] = tables[start].copy(), states[start].copy()
+                    for answer in answers:
+                        path = [start + rows[prefix] for prefix in _prefixes(answer)]
+                        scores[number][answer] = float(tables[path, [*answer, words.end]].sum())
+        if openings:  # it came with them, which saves a pass
+            self.opening = Opening(*map(np.stack, zip(*openings.values(), strict=True)))
+        return np.array([[known.get(answer, -np.inf) for answer in spelt] for known in scores])
+
     def heat_map(self) -> Floats:
         """Where a lone question's words drew from the picture."""
         arrays = (self._queries, self._image.owners, *self._image.memory)
         side = self._reader.sizes.grid_side
         return attention_map(*map(self._engine.to_numpy, arrays), grid_side=side)
 
-    def write(self, prefixes: Sequence[Sequence[Prefix]]) -> tuple[Floats, Any]:
-        """After each of each question's prefixes: the next token's log probabilities, and the
-        decoder's state as the engine's own array. Both are valid until the next call.
+    def _write(self, prefixes: Sequence[Sequence[Prefix]], first: int = 0) -> tuple[Floats, Floats]:
+        """After each prefix of each question from `first` on: the next token's log probabilities,
+        and the decoder's state. Both are valid until the next call.
         """
         start = self._reader.words.answer_start
         started = [[(start, *prefix) for prefix in group] for group in prefixes]
-        scores, states = self._engine.write(*pack_prefixes(started), self._memory)
-        return self._engine.to_numpy(scores), states
+        memory = self._memory
+        if len(prefixes) < self._count:
+            memory = [part[first : first + len(prefixes)] for part in memory]
+        scores, states = self._engine.write(*pack_prefixes(started), memory)
+        return self._engine.to_numpy(scores), self._engine.to_numpy(states)
 
     @cached_property
     def _first_prefixes(self) -> list[list[Prefix]]:
@@ -136,8 +146,8 @@ class Reading:
 
     @cached_property
     def _first_pass(self) -> tuple[Floats, Floats]:
-        scores, states = self.write(self._first_prefixes)
-        return scores.copy(), self._engine.to_numpy(states).copy()
+        scores, states = self._write(self._first_prefixes)
+        return scores.copy(), states.copy()
 
     def _next_tokens(self, wanted: dict[int, list[Prefix]]) -> Floats:
         known = [(n, prefix) for n, group in enumerate(self._first_prefixes) for prefix in group]
@@ -145,7 +155,7 @@ class Reading:
         if set(asked) <= set(known):
             return self._first_pass[0][list(map(known.index, asked))]
         # All of them: in another layout, the last bit could differ.
-        return self.write([wanted.get(number, []) for number in range(self._count)])[0]
+        return self._write([wanted.get(number, []) for number in range(self._count)])[0]
 
 
 def _prefixes(answer: Tokens) -> list[Prefix]:

@@ -57,11 +57,14 @@ class Read(nn.Module):
         """
         questions = Packed(*text)
         states, queries = self.encoder(questions, image[1:], image[0], shared=True)
+        return [torch.stack(queries), *self.conclude(questions, states)]
+
+    def conclude(self, questions: Packed[Tensor], states: Tensor) -> list[Tensor]:
+        """All but the queries, from the encoder's final states (N, D)."""
         bias = questions.bias[:, :, :1]
         laid_out = nn.functional.embedding(questions.slots, states)
         summary = torch.cat([laid_out[:, 0], (bias[:, 0].softmax(-1) @ laid_out)[:, 0]], 1)
-        memory = self.decoder.remember(states, questions.slots)
-        return [torch.stack(queries), summary, bias, *memory]
+        return [summary, bias, *self.decoder.remember(states, questions.slots)]
 
 
 class Write(nn.Module):

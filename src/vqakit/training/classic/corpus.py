@@ -8,15 +8,13 @@ from itertools import chain, compress
 
 import msgspec
 import numpy as np
-import xxhash
 
-from vqakit.answering.limits import check_question
 from vqakit.data import Dataset, Example
-from vqakit.data.problems import raise_problems
 from vqakit.errors import VqaError
 from vqakit.models.classic.text import Text, split_answer
 from vqakit.training.classic.settings import Settings
 from vqakit.training.classic.targets import Targets, usable_answers
+from vqakit.training.examples import check_questions, fingerprint
 from vqakit.training.holdout import hold_out_images, hold_out_last
 
 _MOST_ITEMS = 16
@@ -49,8 +47,8 @@ class Corpus:
     def __init__(self, data: Dataset, held_out: Dataset | None, settings: Settings) -> None:
         self.name = data.name
         learn, check = (data, held_out) if held_out else _split(data, settings)
-        _check_questions([*learn, *check])
-        self.fingerprint = _fingerprint(learn, check)
+        check_questions([*learn, *check])
+        self.fingerprint = fingerprint(learn, check)
         model, material, _ = settings
 
         answers = usable_answers(
@@ -99,21 +97,3 @@ def _split(data: Dataset, settings: Settings) -> tuple[Dataset, Dataset]:
     else:
         learn, check = hold_out_images(data.examples, share, settings.schedule.seed)
     return replace(data, examples=learn), replace(data, examples=check)
-
-
-def _check_questions(examples: list[Example]) -> None:
-    problems = []
-    for example in examples:
-        try:
-            check_question(example.question)
-        except VqaError as error:
-            problems.append(f"{example.place}: {error}")
-    raise_problems("Questions that a model cannot be asked", problems)
-
-
-def _fingerprint(*parts: Dataset) -> str:
-    digest = xxhash.xxh3_128()
-    for number, part in enumerate(parts):
-        for e in part:
-            digest.update(ascii((number, e.question, e.image_name, e.answers)).encode())
-    return digest.hexdigest()
