@@ -23,6 +23,8 @@ def models(
     if as_json:
         print(json.dumps(listed))
         return
+    from vqakit.models.published import CHAT_EXAMPLE
+
     width = max(len(model["name"]) for model in listed)
     titles = {
         "pretrained": "Ready to answer (--model NAME)",
@@ -33,6 +35,9 @@ def models(
         for model in listed:
             if model["kind"] == kind:
                 print(f"  {model['name']:{width}}  {model['summary']}")
+        if kind == "pretrained":
+            print("To read text or get sentences, any chat model's hub id (extra chat), such as")
+            print(f"  {CHAT_EXAMPLE}")
 
 
 def _print_settings(preset: str, as_json: bool) -> None:

@@ -7,11 +7,12 @@ import pytest
 import torch
 from PIL import Image
 from safetensors.torch import load_file, save_file
-from transformers import AutoModelForImageTextToText, AutoProcessor
+from transformers import AutoModelForImageTextToText, AutoProcessor, PreTrainedModel
 
 import vqakit
 from vqakit import VqaError
 from vqakit.models.chat.prompts import BE_BRIEF, Prompter, as_label
+from vqakit.models.published import CHAT_EXAMPLE
 
 QUESTIONS = ["what is it?", "and how many of them are there?"]
 
@@ -160,6 +161,20 @@ def test_a_model_s_own_code_is_never_run(folder, photo):
     assert not ran.exists()
 
 
+def test_nor_is_compiled_code_from_the_hub(folder, monkeypatch):
+    wanted = []
+    monkeypatch.setenv("USE_HUB_KERNELS", "YES")
+    monkeypatch.setattr(
+        PreTrainedModel, "set_use_kernels", lambda _, use, *rest: wanted.append(use)
+    )
+    change_json(folder / "config.json", attn_implementation="someone/kernel")
+    assert vqakit.load(folder)._network.config._attn_implementation == "sdpa"
+    assert wanted == [False]
+    change_json(folder / "config.json", quantization_config={"quant_method": "mxfp4"})
+    with pytest.raises(VqaError, match="needs code from the hub"):
+        vqakit.load(folder)
+
+
 def test_a_model_that_is_not_whole_is_refused(folder):
     before, weights = vqakit.load(folder).fingerprint, load_file(folder / "model.safetensors")
     save_file({name: tensor + 1 for name, tensor in weights.items()}, folder / "model.safetensors")
@@ -183,3 +198,7 @@ def test_without_the_extra_the_install_command_is_given(folder, monkeypatch):
     monkeypatch.setattr("vqakit.extras.find_spec", lambda name: None)
     with pytest.raises(VqaError, match=r'pip install "\.\[chat\]"'):
         vqakit.load(folder)
+
+
+def test_the_list_of_models_names_one(vqa):
+    assert CHAT_EXAMPLE in vqa("models")[1]

@@ -1,6 +1,7 @@
 """Loading a chat model: only data is read, never a model's own code or a pickle."""
 
 import logging
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.metadata import version
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
 
 _FILES = ["*.safetensors", "*.json", "*.jinja", "*.model", "*.txt"]
 _OTHER_FILES = ["*/*", "consolidated*"]  # the same weights again, for other libraries
+#: transformers runs these with compiled code from the hub, whatever it is told.
+_REMOTE_QUANTISATIONS = ("eetq", "fbgemm_fp8", "gguf", "metal", "mxfp4", "nvfp4")
 
 _log = logging.getLogger(__name__)
 
@@ -26,6 +29,7 @@ _log = logging.getLogger(__name__)
 def load_chat(published: Published, device: str, precision: str) -> ChatModel:
     name = published.name
     _check_kind(published)
+    os.environ["USE_HUB_KERNELS"] = "NO"  # or on a GPU, layers are swapped for code from the hub
 
     from transformers import AutoModelForImageTextToText, AutoProcessor
 
@@ -65,6 +69,14 @@ def load_chat(published: Published, device: str, precision: str) -> ChatModel:
 
 def _check_kind(published: Published) -> None:
     """Refuse before any weights are downloaded."""
+    match published.config:
+        case {"quantization_config": {"quant_method": method}} | {
+            "text_config": {"quantization_config": {"quant_method": method}}
+        } if method in _REMOTE_QUANTISATIONS:
+            raise VqaError(
+                f"{published.name} is quantised with {method}, which needs code from the hub. "
+                "vqakit never runs that: use the model that it was made from."
+            )
     if isinstance(kind := published.config.get("model_type"), str):
         require("chat", "transformers", "torchvision")
         switch_off_telemetry()
@@ -82,20 +94,15 @@ def _check_kind(published: Published) -> None:
 
 def _download(name: str, revision: str) -> Path:
     """Given a commit whose files are all in the cache, the client uses no network."""
-    from huggingface_hub import snapshot_download
-    from huggingface_hub.utils import tqdm
+    from huggingface_hub import get_cached_repo_tree, snapshot_download
+    from huggingface_hub.utils import disable_progress_bars, filter_repo_objects
 
-    class LateBar(tqdm):
-        """Stays hidden when there is nothing to fetch."""
-
-        def __init__(self, *given: Any, **named: Any) -> None:
-            super().__init__(*given, **named | {"delay": 1})
-
-    wanted: dict[str, Any] = {"allow_patterns": _FILES, "ignore_patterns": _OTHER_FILES}
-    folder = Path(snapshot_download(name, revision=revision, tqdm_class=LateBar, **wanted))
-    for path in _files(folder):
-        hub_file(name, path.name, revision)  # fetches it again if it is damaged
-    return folder
+    with disable_progress_bars():  # this fetches and keeps only the list of files
+        folder = snapshot_download(name, revision=revision, allow_patterns="config.json")
+    listed = [file.path for file in get_cached_repo_tree(name, revision=revision)]
+    for file in filter_repo_objects(listed, allow_patterns=_FILES, ignore_patterns=_OTHER_FILES):
+        hub_file(name, file, revision)
+    return Path(folder)
 
 
 def _files(folder: Path) -> list[Path]:
