@@ -26,9 +26,9 @@ class Packed[Array](NamedTuple):
     bias: Array  # (Q, 1, L, L) zero where the row's token may attend to the column's
 
 
-def pack_questions(questions: Sequence[Tokens]) -> Packed[Any]:
+def pack_questions(questions: Sequence[Tokens], lanes: int = _LANES) -> Packed[Any]:
     """Each token sees the whole of its own question."""
-    packed = _pack([list(zip(tokens, range(len(tokens)), strict=True)) for tokens in questions])
+    packed = _pack(list(map(_placed, questions)), lanes)
     for number, tokens in enumerate(questions):
         packed.bias[number, :, :, : len(tokens)] = 0
     return packed
@@ -36,14 +36,16 @@ def pack_questions(questions: Sequence[Tokens]) -> Packed[Any]:
 
 def pack_by_image(groups: Sequence[Sequence[Tokens]]) -> Packed[Any]:
     """As `pack_questions`, but the questions about one image share a row, and so one memory."""
-    packed = _pack([[(t, n) for tokens in group for n, t in enumerate(tokens)] for group in groups])
+    packed = _pack([[pair for tokens in group for pair in _placed(tokens)] for group in groups], 8)
     for bias, group in zip(packed.bias[:, 0], groups, strict=True):
         for start, end in pairwise(accumulate(map(len, group), initial=0)):
             bias[start:end, start:end] = 0
     return packed
 
 
-def pack_prefixes(groups: Sequence[Sequence[Tokens]]) -> tuple[Packed[Any], NDArray[np.int32]]:
+def pack_prefixes(
+    groups: Sequence[Sequence[Tokens]], lanes: int = _LANES
+) -> tuple[Packed[Any], NDArray[np.int32]]:
     """Lay each question's answer prefixes out as a tree, so that shared beginnings run once.
 
     Also gives the index of each prefix's last token among the N.
@@ -59,7 +61,7 @@ def pack_prefixes(groups: Sequence[Sequence[Tokens]]) -> tuple[Packed[Any], NDAr
             ends.append(offset + tree[prefix])
         trees.append(tree)
         offset += len(tree)
-    packed = _pack([[(node[-1], len(node) - 1) for node in tree] for tree in trees])
+    packed = _pack([[(node[-1], len(node) - 1) for node in tree] for tree in trees], lanes)
     for bias, tree in zip(packed.bias[:, 0], trees, strict=True):
         for node, slot in tree.items():
             if len(node) > 1:
@@ -68,10 +70,14 @@ def pack_prefixes(groups: Sequence[Sequence[Tokens]]) -> tuple[Packed[Any], NDAr
     return packed, np.array(ends, np.int32)
 
 
-def _pack(rows: list[list[tuple[int, int]]]) -> Packed[Any]:
+def _placed(tokens: Tokens) -> list[tuple[int, int]]:
+    return [(token, position) for position, token in enumerate(tokens)]
+
+
+def _pack(rows: list[list[tuple[int, int]]], lanes: int) -> Packed[Any]:
     """Rows of (token, position), with everything hidden."""
     lengths = np.array([len(row) for row in rows])
-    width = math.ceil(lengths.max() / _LANES) * _LANES
+    width = math.ceil(lengths.max() / lanes) * lanes
     places = np.flatnonzero(np.arange(width) < lengths[:, None]).astype(np.int32)
     slots = np.zeros((len(rows), width), np.int32)
     slots.flat[places] = np.arange(len(places))

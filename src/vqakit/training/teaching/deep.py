@@ -1,7 +1,8 @@
 """Learning a head and an adapter for the question encoder together, on cached image tokens."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from itertools import pairwise
 from typing import Any, override
@@ -10,6 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from vqakit.models.blip.network import Blip
 from vqakit.models.blip.packing import Packed, pack_by_image, pack_prefixes, pack_questions
@@ -48,6 +50,18 @@ def deep_schedule(rows: int) -> Schedule:
         clip_norm=1.0,
         patience=2,
     )
+
+
+@contextmanager
+def _plain_attention() -> Iterator[None]:
+    """At these sizes, a CPU trains plain 16-bit products much faster than its fused kernel."""
+    allowed = torch.backends.cuda.fp16_bf16_reduction_math_sdp_allowed()
+    torch.backends.cuda.allow_fp16_bf16_reduction_math_sdp(True)  # on any device, despite its name
+    try:
+        with sdpa_kernel(SDPBackend.MATH):
+            yield
+    finally:
+        torch.backends.cuda.allow_fp16_bf16_reduction_math_sdp(allowed)
 
 
 class _LowRank(nn.Module):
@@ -137,6 +151,7 @@ class DeepTask(Task[Batch]):
         sayable = [float(scores[row, n]) for row, n in enumerate(truths) if n is not None]
         return {"loss": -sum(sayable) / (len(sayable) or 1), "accuracy": 100 * float(credit.mean())}
 
+    @_plain_attention()
     def _score(self, groups: Batch) -> tuple[Tensor, Tensor]:
         """The head's logits for rows of the table, and the decoder's for their first token."""
         frozen, table, words = self._frozen, self._table, self._words
@@ -146,9 +161,9 @@ class DeepTask(Task[Batch]):
         bias, tokens = (part.float() for part in self._tensors(self._pictures.read(images)))
         by_image = Packed(*self._tensors(pack_by_image(asked)))
         states, _ = frozen.read.encoder(by_image, frozen.remember(tokens), bias, shared=False)
-        by_question = Packed(*self._tensors(pack_questions(questions)))
+        by_question = Packed(*self._tensors(pack_questions(questions, lanes=1)))
         summaries, *memory = frozen.read.conclude(by_question, states)
-        starts, ends = pack_prefixes([[(words.answer_start,)]] * len(questions))
+        starts, ends = pack_prefixes([[(words.answer_start,)]] * len(questions), lanes=1)
         first, opening = frozen.write(self._tensors(starts), *self._tensors([ends]), memory)
         last_hint = first.topk(min(HINTS, first.shape[1])).values[:, -1:]
         lifts = (first[:, self.scorer.first_tokens] - last_hint).relu()
