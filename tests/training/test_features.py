@@ -12,7 +12,8 @@ import vqakit
 from tests.training.samples import COLOURS, LEFT, flag
 from vqakit import VqaError
 from vqakit.models.classic.feature_files import read_feature_file
-from vqakit.training.feature_cache import Extractor, cached_features
+from vqakit.training.extraction import Extractor
+from vqakit.training.feature_cache import cached_features
 
 
 @pytest.fixture

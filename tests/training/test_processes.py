@@ -12,6 +12,7 @@ import vqakit
 from tests.training.launching import launch
 from tests.training.samples import SAN, checksum, write_flags
 from vqakit import VqaError
+from vqakit.cli import main
 from vqakit.models.folder import WEIGHTS, read_tensors
 from vqakit.training import loop, processes, run_folder
 
@@ -49,6 +50,10 @@ def program(folder):
     loop._Loop._step = step
     processes.wait_for_all()
     train("resumed", UNEVEN, resume=True)
+    sets = [f"--set={key}={value}" for key, value in (SAN | {"epochs": 3}).items()]
+    options = [*sets, "--precision=full", "--json"]
+    with pytest.raises(SystemExit, match="0"):
+        main(["train", "san", f"{folder}/data", f"--out={folder}/command", *options])
     with pytest.raises(VqaError, match="differ in their data or settings"):
         train("refused", UNEVEN | {"seed": processes.place()[0]})
     with pytest.raises(VqaError, match="shared disk"):
@@ -63,6 +68,8 @@ def launched(tmp_path_factory):
         patch.setenv("VQAKIT_CACHE", str(folder / "cache"))
         done = launch("torchrun", "tests.training.test_processes", folder)
     assert done.returncode == 0, done.stderr
+    (folder / "output").write_text(done.stdout)
+    (folder / "notes").write_text(done.stderr)
     return folder
 
 
@@ -76,18 +83,20 @@ def test_a_killed_run_resumes_to_the_same_model(launched):
     assert checksum(launched / "resumed") == checksum(launched / "unbroken")
 
 
+def test_the_command_speaks_once(launched):
+    scores = json.loads((launched / "output").read_text())["validation"]
+    assert scores == vqakit.load(launched / "command").scores
+    assert (launched / "notes").read_text().count("Epoch 3,") == 1
+
+
 def test_processes_that_differ_leave_no_model(launched):
     assert not (launched / "refused").exists()
 
 
-def test_the_command_speaks_once_under_accelerate(flags, tmp_path):
-    values = SAN | {"epochs": 12}
-    sets = [part for key, value in values.items() for part in ("--set", f"{key}={value}")]
-    out = tmp_path / "model"
-    done = launch("accelerate", "vqakit", "train", "san", flags, "--out", out, *sets, "--json")
-    assert done.returncode == 0, done.stderr
-    assert json.loads(done.stdout)["validation"] == vqakit.load(out).scores
-    assert done.stderr.count("Epoch 1,") == done.stderr.count("Learning from") == 1
+def test_two_processes_fill_one_cache_with_each_image_once(launched, train, tmp_path):
+    train(PRECISION="full", **EXACT)
+    (shared,), (own,) = (folder.glob("cache/features/*.bin") for folder in (launched, tmp_path))
+    assert shared.stat().st_size == own.stat().st_size
 
 
 def test_processes_cannot_share_one_gpu(monkeypatch):

@@ -30,9 +30,12 @@ def teach(
     limit: options.Limit = None,
     device: options.Device = "auto",
     precision: options.Precision = "auto",
+    ray: options.RayFeatures = False,
     as_json: options.AsJson = False,
 ) -> None:
     """Teach the pretrained model your own images, questions and answers."""
+    from vqakit.training.processes import is_first
+
     taught = vqakit.teach(
         data,
         out,
@@ -42,12 +45,14 @@ def teach(
         overwrite=overwrite,
         device=device,
         precision=precision,
+        ray=ray,
         limit=limit,
         split=split,
         images=images,
         columns=columns,
     )
-    (_print_json if as_json else _print_text)(taught, out)
+    if is_first():
+        (_print_json if as_json else _print_text)(taught, out)
 
 
 def _print_json(model: TaughtModel, out: Path) -> None:

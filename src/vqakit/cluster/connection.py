@@ -76,7 +76,7 @@ def _connect(address: str) -> None:
             socket.create_connection((host.strip("[]"), int(port)), _SECONDS_TO_CONNECT).close()
         with contained(), patch.dict(os.environ, {**_QUIET, **os.environ}):
             ray.init(address, num_cpus=cores, include_dashboard=False, logging_level=logging.ERROR)
-    except (OSError, RuntimeError, ValueError) as error:
+    except Exception as error:  # Ray raises that very type when a node is slow to start
         if address == "local":
             raise VqaError(f"Cannot start Ray: {_gist(error)}") from error
         raise VqaError(

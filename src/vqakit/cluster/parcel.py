@@ -1,14 +1,18 @@
-"""A model's folder, on its way to nodes that cannot see it."""
+"""A model, on its way to nodes that cannot see its folder."""
 
 import json
 from fnmatch import fnmatch
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import ray
+from filelock import FileLock
 
-from vqakit.storage import cache_folder, checksum, content_key, replacing
+from vqakit.models.folder import MANIFEST, Manifest, is_model_folder, read_manifest, write_json
+from vqakit.models.taught.manifest import TaughtManifest
+from vqakit.storage import cache_folder, checksum, content_key, replacing, user_path
 
 #: What any kind of model is loaded from. The user's other files stay where they are.
 _FILES = ("*.safetensors", "*.json", "*.jinja", "*.model", "*.txt")
@@ -17,29 +21,53 @@ _PIECE_BYTES = 64 << 20
 
 
 class Parcel:
-    def __init__(self, folder: Path) -> None:
-        self._folder, self._home = folder.resolve(), _this_node()
+    """A published model travels by name, and each node downloads it."""
+
+    def __init__(self, name: str) -> None:
+        self._name, self._home = name, _this_node()
         self._files: dict[str, tuple[str, list[ray.ObjectRef[Any]]]] = {}
-        if any(node["Alive"] and node["NodeID"] != self._home for node in ray.nodes()):
-            for path in sorted(filter(_is_of_the_model, folder.iterdir())):
-                with path.open("rb") as file:
-                    pieces = list(map(ray.put, iter(partial(file.read, _PIECE_BYTES), b"")))
-                self._files[path.name] = checksum(path), pieces
+        self._base: Parcel | None = None
+        if name not in {"", "blip"} and (folder := user_path(name)).is_dir():
+            self._name = str(folder.resolve())
+            if not _is_only_node():
+                self._pack(folder)
 
-    def open(self) -> Path:
-        """The folder itself on the node that it came from; elsewhere, a copy in the cache."""
-        from filelock import FileLock
-
-        if _this_node() == self._home:
-            return self._folder
-        contents = json.dumps({name: digest for name, (digest, _) in self._files.items()})
-        copy = cache_folder("models", content_key(contents.encode())[:24])
+    def open(self) -> str:
+        """The name to load. On another node, a folder becomes a copy in that node's cache."""
+        if not self._files or _this_node() == self._home:
+            return self._name
+        if self._base:
+            self._base.open()
+        copy = cache_folder("models", self._key)
         with FileLock(copy.with_suffix(".lock")):
             for name, (digest, pieces) in self._files.items():
                 if not (copy / name).is_file() or checksum(copy / name) != digest:
                     with replacing(copy / name) as scratch, scratch.open("wb") as file:
                         file.writelines(map(ray.get, pieces))
-        return copy
+        return str(copy)
+
+    @property
+    def _key(self) -> str:
+        contents = {name: digest for name, (digest, _) in self._files.items()}
+        return content_key(json.dumps(contents, sort_keys=True).encode())[:24]
+
+    def _pack(self, folder: Path) -> None:
+        for path in filter(_is_of_the_model, folder.iterdir()):
+            self._add(path)
+        if not is_model_folder(folder) or read_manifest(folder, Manifest).family != "taught":
+            return
+        manifest = read_manifest(folder, TaughtManifest)
+        if manifest.base_is_folder:
+            self._base = Parcel(manifest.checkpoint(folder).name)
+            manifest.base = f"../{self._base._key}"
+            with TemporaryDirectory() as scratch:
+                write_json(path := Path(scratch, MANIFEST), manifest)
+                self._add(path)
+
+    def _add(self, path: Path) -> None:
+        with path.open("rb") as file:
+            pieces = list(map(ray.put, iter(partial(file.read, _PIECE_BYTES), b"")))
+        self._files[path.name] = checksum(path), pieces
 
 
 def _is_of_the_model(path: Path) -> bool:
@@ -49,3 +77,8 @@ def _is_of_the_model(path: Path) -> bool:
 
 def _this_node() -> str:
     return ray.get_runtime_context().get_node_id()
+
+
+def _is_only_node() -> bool:
+    """And will stay so: no other machine can join a node on loopback."""
+    return [node["NodeManagerAddress"] for node in ray.nodes()] in (["127.0.0.1"], ["::1"])

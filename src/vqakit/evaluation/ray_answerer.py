@@ -10,16 +10,13 @@ from vqakit.cluster.worker import Started
 from vqakit.evaluation.answerers import ImageAnswers, ImageWork, LocalAnswerer, ModelFacts
 from vqakit.evaluation.arguments import PathLike
 from vqakit.models import load
-from vqakit.storage import user_path
 
 
 class RayAnswerer:
     """This process loads no model, so it needs neither the workers' memory nor their GPU."""
 
     def __init__(self, model: PathLike, device: str, precision: str) -> None:
-        is_folder = os.fspath(model) not in {"", "blip"} and user_path(model).is_dir()
-        source = Parcel(user_path(model)) if is_folder else os.fspath(model)
-        self._pool = Pool(partial(_start, source, precision), device)
+        self._pool = Pool(partial(_start, Parcel(os.fspath(model)), precision), device)
         self.facts = self._pool.facts
 
     def answer[Key](
@@ -29,10 +26,9 @@ class RayAnswerer:
 
 
 def _start(
-    source: Parcel | str, precision: str, device: str
+    model: Parcel, precision: str, device: str
 ) -> Started[ModelFacts, ImageWork, ImageAnswers]:
-    name = source.open() if isinstance(source, Parcel) else source
-    answerer = LocalAnswerer(load(name, device, precision))
+    answerer = LocalAnswerer(load(model.open(), device, precision))
 
     def work(chunk: list[ImageWork]) -> list[ImageAnswers]:
         found = answerer.answer(lambda image: image, chunk)

@@ -1,11 +1,12 @@
 """Turning pictures into arrays, in this process or on Ray."""
 
+import logging
 from collections.abc import Callable, Generator, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from itertools import batched
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -17,11 +18,21 @@ from vqakit.data import Dataset
 from vqakit.images import ImageSource, image_content, read_image
 
 if TYPE_CHECKING:
+    from vqakit.cluster.parcel import Parcel
     from vqakit.cluster.worker import Started
 
 #: Some keys, and their arrays stacked.
 type Encoded = tuple[list[bytes], NDArray[Any]]
 type _Named = tuple[ImageSource, str]
+
+_log = logging.getLogger(__name__)
+
+
+class Recipe(NamedTuple):
+    """How another machine makes an extractor, from the model's name or its copy of the folder."""
+
+    make: Callable[[str], Extractor]
+    model: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +50,8 @@ class Extractor:
     batch_size: int = 8
     #: Where `encode` runs.
     device: str = "cpu"
+    #: Without one, the extractor itself is pickled for Ray's workers.
+    recipe: Recipe | None = None
 
 
 def extract(extractor: Extractor, images: list[tuple[Dataset, str]]) -> Generator[NDArray[Any]]:
@@ -55,16 +68,23 @@ def extract_on_ray(
         return image_content(dataset.image(name)), name
 
     with on_ray():
+        from vqakit.cluster.parcel import Parcel
         from vqakit.cluster.pool import Pool
 
-        pool = Pool(partial(_start, extractor), extractor.device.removesuffix(":0"))
+        make, model = extractor.recipe or Recipe(lambda _: extractor, "")
+        pool = Pool(partial(_start, make, Parcel(model)), extractor.device.removesuffix(":0"))
+        if pool.facts != extractor.identity:
+            _log.warning("The workers have another kind of processor, so features differ a little.")
         for key, values in pool.map(read, list(images)):
             yield [key], values[None]
 
 
-def _start(extractor: Extractor, _device: str) -> Started[str, _Named, NDArray[Any]]:
+def _start(
+    make: Callable[[str], Extractor], model: Parcel, _device: str
+) -> Started[str, _Named, NDArray[Any]]:
     from vqakit.cluster.worker import Started
 
+    extractor = make(model.open())
     return Started(
         extractor.identity, lambda chunk: list(np.concatenate([*_extract(extractor, chunk)]))
     )

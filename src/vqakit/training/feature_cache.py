@@ -28,8 +28,6 @@ from vqakit.storage import cache_folder, content_key, writing
 from vqakit.training import processes
 from vqakit.training.extraction import Encoded, Extractor, extract, extract_on_ray
 
-__all__ = ["CachedFeatures", "Extractor", "cached", "cached_features"]
-
 #: Given some items, yields their arrays in that order, stacked in batches of any size.
 type Encode[Item] = Callable[[list[Item]], Generator[NDArray[Any]]]
 

@@ -11,6 +11,7 @@ import os
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, redirect_stderr
+from contextvars import ContextVar
 from datetime import timedelta
 
 from vqakit.errors import VqaError
@@ -25,10 +26,12 @@ _VARIABLES = (
 _LONGEST_WAIT = timedelta(days=7)
 _SECONDS_FOR_THE_FIRST_TO_FAIL = 10
 
+_is_apart = ContextVar("apart", default=False)
+
 
 def place() -> tuple[int, int]:
     """This process's rank, and how many there are."""
-    for rank, count in _VARIABLES:
+    for rank, count in () if _is_apart.get() else _VARIABLES:
         if os.environ.get(rank, "").isdecimal() and os.environ.get(count, "").isdecimal():
             return int(os.environ[rank]), int(os.environ[count])
     return 0, 1
@@ -40,6 +43,13 @@ def is_first() -> bool:
 
 def is_alone() -> bool:
     return place()[1] == 1
+
+
+@contextmanager
+def apart() -> Iterator[None]:
+    """Work as if there were no other process."""
+    with _is_apart.set(True):
+        yield
 
 
 @contextmanager

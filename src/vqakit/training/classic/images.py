@@ -19,7 +19,8 @@ from vqakit.models.classic.manifest import BACKBONE, FEATURES, Preprocessing
 from vqakit.models.folder import tensor_checksum
 from vqakit.storage import user_path
 from vqakit.training.classic.settings import Settings
-from vqakit.training.feature_cache import Extractor, cached_features
+from vqakit.training.extraction import Extractor
+from vqakit.training.feature_cache import cached_features
 
 
 @dataclass(frozen=True)

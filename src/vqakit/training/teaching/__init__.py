@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Unpack, cast, get_args
 
+from vqakit.cluster import check_ray
 from vqakit.data import read_dataset
 from vqakit.errors import VqaError
 from vqakit.evaluation.arguments import Data, PathLike, Reading, as_dataset
@@ -13,6 +14,7 @@ from vqakit.models.devices import resolve_device
 from vqakit.models.folder import Manifest, is_model_folder, read_manifest
 from vqakit.models.taught.manifest import Effort, TaughtManifest
 from vqakit.storage import user_path
+from vqakit.training import processes
 from vqakit.training.run_folder import RunFolder
 from vqakit.training.teaching.table import Table
 
@@ -21,6 +23,7 @@ if TYPE_CHECKING:
     from vqakit.models.taught.model import TaughtModel
 
 
+@processes.one_voice()
 def teach(
     data: Data,
     out: PathLike,
@@ -31,6 +34,7 @@ def teach(
     overwrite: bool = False,
     device: str = "auto",
     precision: str = "auto",
+    ray: bool = False,
     limit: int | None = None,
     **reading: Unpack[Reading],
 ) -> TaughtModel:
@@ -38,11 +42,14 @@ def teach(
 
     `data` is a `Dataset`, or a path to read with `split`, `images` and `columns`. `effort` is
     "quick", or "deep" to fine-tune as well. The result's `manifest.held_out` has its scores, and
-    its `suspects` the rows that may be mislabelled.
+    its `suspects` the rows that may be mislabelled. With `ray`, images are encoded on a local Ray
+    instance or the cluster at RAY_ADDRESS. Under a launcher, every process makes the same call.
     """
     if effort not in (efforts := get_args(Effort.__value__)):
         raise VqaError(f"Unknown effort {effort!r}. Use {' or '.join(efforts)}.")
     check_precision(precision)
+    if ray:
+        check_ray()
     if not os.fspath(out):
         raise VqaError("The name of the model's folder is empty.")
     folder = RunFolder(user_path(out), (), resume=resume, overwrite=overwrite)
@@ -56,7 +63,8 @@ def teach(
 
     from vqakit.training.teaching.run import run
 
-    return run(table, base, cast(Effort, effort), folder, earlier, device, precision)
+    device = processes.join(device)
+    return run(table, base, cast(Effort, effort), folder, earlier, device, precision, ray=ray)
 
 
 def _earlier_run(path: Path, effort: str) -> TaughtManifest:

@@ -17,7 +17,7 @@ from vqakit.models.taught.adapter import adapted_reader
 from vqakit.models.taught.lesson import Domain, Lesson
 from vqakit.models.taught.manifest import HeldOut
 from vqakit.models.taught.stored import Adapter
-from vqakit.training import loop
+from vqakit.training import loop, processes
 from vqakit.training.holdout import held_out_folds
 from vqakit.training.run_folder import RunFolder
 from vqakit.training.schedule import History
@@ -98,6 +98,11 @@ class Course:
         held_out = held_out_scores(self._table, trial.exams, lesson.blend)
         return Result(lesson, {}, len(self._rows), held_out)
 
+    def assist(self, *, deep: bool) -> None:
+        """The other processes' part, while the first teaches. Only fine-tuning gains from them."""
+        if deep and (folds := self._folds()):
+            self._fine_tune(np.setdiff1d(self._rows, folds[0]), folds[0])
+
     def _folds(self) -> list[Rows]:
         """By content, so that a picture saved under two names is on one side."""
         pictures = np.unique_inverse(self._pictures.keys).inverse_indices[self._table.images]
@@ -126,7 +131,7 @@ class Course:
     def _quick(self, name: str, rows: Rows, length: int, domain: Domain | None = None) -> Lesson:
         task = QuickTask(self._scorer(rows), self.observed, length)
         stage = _Stage(self._workshop / f"{name}-times-{length}")
-        with _without_epoch_lines():
+        with processes.apart(), _without_epoch_lines():
             loop.fit(task, quick_schedule(len(rows)), stage, self._eyes.device, self._dtype)
         return _lesson(task.scorer, domain or self._domain(rows))
 
@@ -137,7 +142,8 @@ class Course:
         reader = adapted_reader(eyes.reader, eyes.checkpoint, adapter, eyes.device, eyes.precision)
         some = sample(rows)
         asked = self._asked(np.concatenate([fold, some]))
-        observed = Observations(self._pictures, reader, asked, tensor_checksum(adapter))
+        with processes.apart():
+            observed = Observations(self._pictures, reader, asked, tensor_checksum(adapter))
         held, taught, general = np.split(range(len(asked)), np.cumsum([len(fold), len(some)]))
         domain = find_domain(
             picture_gate(self._table, self.observed, rows),

@@ -4,7 +4,6 @@ from collections.abc import Generator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import batched, groupby
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +16,8 @@ from vqakit.models.blip.reading import Reader, pixels_of
 from vqakit.models.taught.lesson import HINTS, Evidence, Floats, Scored
 from vqakit.models.taught.model import evidence_of
 from vqakit.storage import content_key
-from vqakit.training.feature_cache import Extractor, cached, cached_features
+from vqakit.training.extraction import Extractor, Recipe
+from vqakit.training.feature_cache import cached, cached_features
 from vqakit.training.teaching.table import Rows, Table
 
 #: An image's number, and a question about it.
@@ -26,7 +26,7 @@ type Asked = tuple[int, str]
 
 @dataclass(frozen=True)
 class Eyes:
-    """Opens the base model's engine from plain values, so that another process can too."""
+    """The base model's engine, opened when it is first needed."""
 
     checkpoint: Checkpoint
     device: str
@@ -47,19 +47,34 @@ class Eyes:
     def reader(self) -> Reader:
         return open_reader(self.checkpoint, self.device, self.precision)
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Eyes, (self.checkpoint, self.device, self.precision)
+    def extractor(self) -> Extractor:
+        checkpoint, side = self.checkpoint, self.reader.sizes.image_side
+        identity = f"{checkpoint.identity}, {self.reader.engine.fingerprint}"
+        shape = self.encode(self.prepare(Image.new("RGB", (side, side)))[None]).shape[1:]
+        make = partial(_extractor, checkpoint.revision, self.device, self.precision)
+        return Extractor(
+            identity,
+            shape,
+            np.float16,
+            side,
+            self.prepare,
+            self.encode,
+            device=self.device,
+            recipe=Recipe(make, checkpoint.name),
+        )
+
+
+def _extractor(revision: str | None, device: str, precision: str, name: str) -> Extractor:
+    return Eyes(Checkpoint(name, revision), device, precision).extractor()
 
 
 class Pictures:
     """The table's images as tokens."""
 
-    def __init__(self, table: Table, eyes: Eyes) -> None:
-        side = eyes.reader.sizes.image_side
-        shape = eyes.encode(eyes.prepare(Image.new("RGB", (side, side)))[None]).shape[1:]
-        self.identity = f"{eyes.checkpoint.identity}, {eyes.reader.engine.fingerprint}"
-        extractor = Extractor(self.identity, shape, np.float16, side, eyes.prepare, eyes.encode)
-        self._cached = cached_features(extractor, [(table.dataset, n) for n in table.image_names])
+    def __init__(self, table: Table, eyes: Eyes, *, ray: bool = False) -> None:
+        extractor, images = eyes.extractor(), [(table.dataset, n) for n in table.image_names]
+        self.identity = extractor.identity
+        self._cached = cached_features(extractor, images, ray=ray)
         self.keys, self.fingerprint = self._cached.keys, self._cached.fingerprint
 
     def read(self, images: Rows) -> tuple[NDArray[np.float16], NDArray[np.float16]]:

@@ -7,11 +7,12 @@ from pathlib import Path
 from vqakit.errors import VqaError
 from vqakit.models.blip.checkpoint import Checkpoint
 from vqakit.models.devices import limit_torch_threads
-from vqakit.models.folder import WEIGHTS
+from vqakit.models.folder import WEIGHTS, read_manifest
 from vqakit.models.taught.manifest import Effort, TaughtManifest
 from vqakit.models.taught.model import TaughtModel, open_taught
 from vqakit.models.taught.stored import write_lesson
 from vqakit.storage import content_key
+from vqakit.training import processes
 from vqakit.training.run_folder import RunFolder
 from vqakit.training.teaching.card import model_card
 from vqakit.training.teaching.course import Course
@@ -32,11 +33,13 @@ def run(
     earlier: TaughtManifest | None,
     device: str,
     precision: str,
+    *,
+    ray: bool,
 ) -> TaughtModel:
     """`earlier` is the manifest of the run that is being resumed."""
     limit_torch_threads()
     eyes = Eyes(base, device, precision)
-    pictures = Pictures(table, eyes)
+    pictures = Pictures(table, eyes, ray=ray)
     fingerprint = content_key(
         f"{table.fingerprint} {pictures.fingerprint} {base.identity}".encode()
     )
@@ -56,17 +59,20 @@ def run(
     course = Course(table, eyes, pictures, folder.path / f"{_WORKSHOP}{fingerprint[:16]}")
     if earlier and earlier.finished:
         _log.info("%s was already finished.", folder.path)
-        manifest = earlier
     else:
         if earlier:
             _log.info("Going on with the run in %s.", folder.path)
         with folder.claimed(manifest):
-            lesson, adapter, learnt, manifest.held_out = course.teach(deep=effort == "deep")
-            manifest.adapted, manifest.learnt_questions = bool(adapter), learnt
-            write_lesson(folder.path / WEIGHTS, lesson, adapter)
-            folder.finish(manifest, model_card(manifest, table, lesson))
+            if processes.is_first():
+                lesson, adapter, learnt, manifest.held_out = course.teach(deep=effort == "deep")
+                manifest.adapted, manifest.learnt_questions = bool(adapter), learnt
+                write_lesson(folder.path / WEIGHTS, lesson, adapter)
+                folder.finish(manifest, model_card(manifest, table, lesson))
+            else:
+                course.assist(deep=effort == "deep")
     for workshop in folder.path.glob(f"{_WORKSHOP}{'[0-9a-f]' * 16}"):
         shutil.rmtree(workshop, ignore_errors=True)
+    manifest = read_manifest(folder.path, TaughtManifest)
     model = open_taught(folder.path, manifest, eyes.reader, device, precision)
     model.suspects = find_suspects(table, course.observed)
     return model
