@@ -7,6 +7,9 @@ from pathlib import Path
 
 import pytest
 
+from tests.teaching.conftest import deep_wins, teach, tiles  # noqa: F401
+from tests.training.conftest import _own_cache, blank_curves, flags, train  # noqa: F401
+
 
 @pytest.fixture(scope="session")
 def bare_python(tmp_path_factory):

@@ -4,7 +4,6 @@ from torch import nn
 
 import vqakit
 from tests.conftest import ROOT
-from tests.training.conftest import _own_cache, blank_curves, flags, train  # noqa: F401
 from tests.training.samples import BOTH, LEFT, flag
 from vqakit.exporting.runtime.classic import load
 
@@ -32,7 +31,7 @@ def picture(tmp_path):
         ("blind-lstm-pooled", {"direction": "both-concat"}),
     ],
 )
-def test_the_script_answers_as_vqakit_does(train, check_example, picture, tmp_path, preset, values):  # noqa: F811
+def test_the_script_answers_as_vqakit_does(train, check_example, picture, tmp_path, preset, values):
     model = train(preset, epochs=1, PRECISION="full", **values)
     vqakit.export(out := tmp_path / "onnx", model=model.folder)
     check_example(out, model, picture, QUESTIONS)
@@ -69,7 +68,7 @@ class Moody(nn.Linear):
         return super().forward(fused if fused.sum() > 0 else -fused)
 
 
-def test_own_parts_are_exported_if_pytorch_can(train, check_example, picture, tmp_path):  # noqa: F811
+def test_own_parts_are_exported_if_pytorch_can(train, check_example, picture, tmp_path):
     model = train("blind-bow", epochs=1, DECODER=nn.Linear)
     vqakit.export(tmp_path / "onnx", model=model)
     check_example(tmp_path / "onnx", model, picture, QUESTIONS)

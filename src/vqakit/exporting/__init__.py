@@ -16,7 +16,7 @@ from vqakit.exporting.bundle import write_bundle
 from vqakit.exporting.runtime.sessions import SETTINGS
 from vqakit.extras import require
 from vqakit.models import load
-from vqakit.models.folder import is_model_folder
+from vqakit.models.folder import Manifest, is_model_folder, read_manifest
 from vqakit.progress import progress
 from vqakit.storage import user_path, writing
 
@@ -61,6 +61,7 @@ def export(
 def _pack(model: str | os.PathLike[str] | Model[Any]) -> Parcel:
     from vqakit.exporting.blip import pack_blip
     from vqakit.exporting.classic import pack_classic
+    from vqakit.exporting.taught import pack_taught
     from vqakit.models.blip.checkpoint import DEFAULT_ID, find_checkpoint
     from vqakit.models.classic.model import ClassicModel
     from vqakit.models.published import find_published
@@ -69,6 +70,8 @@ def _pack(model: str | os.PathLike[str] | Model[Any]) -> Parcel:
         return pack_classic(model)
     name = model.name if isinstance(model, Model) else os.fspath(model)
     if is_model_folder(Path(name)):
+        if read_manifest(folder := user_path(name), Manifest).family == "taught":
+            return pack_taught(folder)
         return _pack(load(name, "cpu", "full"))
     if name not in {"blip", DEFAULT_ID} and not find_published(name).is_blip:
         raise VqaError(f"Cannot export {name}: only BLIP, taught and classic models can be.")

@@ -11,22 +11,25 @@ from vqakit.models.blip.network import Blip
 from vqakit.models.blip.packing import Packed, pack_prefixes
 from vqakit.models.blip.stages import Read, Remember, See, Write
 from vqakit.models.blip.weights import load_network
+from vqakit.models.blip.words import Words
 
 CREDIT = f"The weights of `{DEFAULT_ID}` are Salesforce's, under the BSD-3-Clause licence."
 
 
 def pack_blip(checkpoint: Checkpoint) -> Parcel:
+    words = Words(checkpoint.tokenizer, checkpoint.sizes.positions)
+    tokens = {"answer_start": words.answer_start, "end": words.end}
     credit = f" {CREDIT}" * (checkpoint.name == DEFAULT_ID)
     return Parcel(
         "blip",
         f"BLIP, which writes short answers about any picture.{credit}",
-        _stages(load_network(checkpoint)),
+        stages(load_network(checkpoint)),
         {"tokenizer.json": checkpoint.tokenizer.read_bytes()},
-        {"sizes": dataclasses.asdict(checkpoint.sizes)},
+        {"sizes": dataclasses.asdict(checkpoint.sizes), "tokens": tokens},
     )
 
 
-def _stages(network: Blip) -> dict[str, Graph]:
+def stages(network: Blip) -> dict[str, Graph]:
     sizes = network.sizes
     pixels = Input("pixels", torch.zeros(1, *[sizes.image_side] * 2, 3, dtype=torch.uint8))
     tokens = Input("image_tokens", torch.zeros(1, sizes.grid_side**2 + 1, sizes.vision_width))

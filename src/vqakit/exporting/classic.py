@@ -1,17 +1,15 @@
 """A classic model as two graphs: `see` has the backbone, and `answer` all that reads words."""
 
 import copy
-import io
 import json
 import logging
 
 import msgspec
-import numpy as np
 import torch
 from torch import Tensor, nn
 
 from vqakit.exporting.graphs import Graph, Input
-from vqakit.exporting.parcel import Parcel
+from vqakit.exporting.parcel import Parcel, archive
 from vqakit.exporting.stand_ins import use_stand_ins
 from vqakit.models.classic.backbones import Backbone, FrozenBackbone
 from vqakit.models.classic.feature_files import FeatureTable
@@ -45,8 +43,7 @@ def pack_classic(model: ClassicModel) -> Parcel:
             _See(network, None),
             Input("features", torch.zeros(1, *manifest.feature_shape)),
         )
-        np.savez(table := io.BytesIO(), names=eyes.names, features=eyes.features)
-        files["features.npz"] = table.getvalue()
+        files["features.npz"] = archive(names=eyes.names, features=eyes.features)
         about += " It knows only the images in `features.npz`, by name."
     if eyes is not None:
         use_stand_ins(see)

@@ -1,7 +1,11 @@
 """What each family hands over to be exported."""
 
+import io
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
 
 from vqakit.exporting.graphs import Graph
 
@@ -16,3 +20,9 @@ class Parcel:
     graphs: Mapping[str, Graph]
     files: Mapping[str, bytes]
     settings: Mapping[str, object]
+
+
+def archive(**arrays: Any) -> bytes:
+    """The content of an .npz file."""
+    np.savez(content := io.BytesIO(), allow_pickle=False, **arrays)
+    return content.getvalue()

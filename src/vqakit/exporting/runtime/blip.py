@@ -1,8 +1,9 @@
 """An exported BLIP."""
 
+import copy
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,10 +31,17 @@ class OnnxEngine:
     fingerprint = "ONNX Runtime"
 
     def __init__(self, folder: Path, providers: Sequence[str]) -> None:
+        self._providers = providers
         self._see, self._remember, self._read, self._write = (
             Session(folder / f"{stage}.onnx", providers)
             for stage in ("see", "remember", "read", "write")
         )
+
+    def reading_with(self, graph: Path) -> Self:
+        """A twin with another `read` stage."""
+        twin = copy.copy(self)
+        twin._read = Session(graph, self._providers)
+        return twin
 
     def see(self, pixels: NDArray[np.uint8]) -> Arrays:
         return self._see(pixels)
