@@ -1,5 +1,7 @@
 import io
 import struct
+import sys
+import tracemalloc
 import zlib
 
 import numpy as np
@@ -177,3 +179,25 @@ def test_an_array_a_picture_and_a_file_agree(width, height, seed):
     for source in (pixels, picture, saved(picture, "PNG")):
         assert np.array_equal(read_image(source), pixels)
     assert image_key(image_content(pixels)) == image_key(image_content(picture))
+
+
+def test_a_large_deep_picture_is_scaled_as_a_whole_in_little_memory():
+    ramp = np.linspace(-1, 1, 2000, dtype=np.float32)[:, None].repeat(2000, axis=1)
+    tracemalloc.start()
+    picture = read_image(ramp)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert np.abs(np.asarray(picture)[:, 0, 0] - np.linspace(0, 255, 2000)).max() <= 0.51
+    assert peak < 1.5 * ramp.nbytes
+
+
+def test_a_side_past_the_limit_is_refused():
+    with pytest.raises(VqaError, match="pixels a side"):
+        read_image(np.zeros((1, 1_000_001), np.uint8))
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs /dev/zero")
+def test_a_file_without_an_end_is_refused(monkeypatch):
+    monkeypatch.setattr("vqakit.images.MAX_FILE_BYTES", 1000)
+    with pytest.raises(VqaError, match="over the limit"):
+        read_image("/dev/zero")

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 type ImageSource = str | os.PathLike[str] | bytes | Image.Image | NDArray[np.generic]
 
 MAX_PIXELS = 120_000_000
+MAX_SIDE = 1_000_000  # resizing takes memory by the length of a side, however few the pixels
 MAX_FILE_BYTES = 1 << 30
 IMAGE_SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jfif", ".png", ".webp", ".heic", ".heif", ".avif"}
@@ -33,6 +34,7 @@ _TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _DEEP_MODES = frozenset({"I", "F", "I;16", "I;16B", "I;16L", "I;16N"})
 # Quick shrinking stops this far above the size asked for, so the model's own filter has the say.
 _HEADROOM = 1.5
+_VALUES_AT_ONCE = 1 << 18  # as floats, a whole large picture would take gigabytes
 
 _log = logging.getLogger(__name__)
 
@@ -91,8 +93,10 @@ def image_key(content: bytes | Image.Image) -> str:
 def _reporting_damage(name: str) -> Iterator[None]:
     try:
         yield
-    except VqaError, MemoryError:
+    except VqaError:
         raise
+    except MemoryError:
+        raise VqaError(f"There is not enough memory to read {name}. Scale it down.") from None
     except Image.DecompressionBombError:
         raise _too_large(name) from None
     except Exception as error:  # the decoders raise a dozen unrelated types on damaged files
@@ -106,9 +110,11 @@ def _name_of(source: object) -> str:
 def _read_file(path: str | os.PathLike[str]) -> bytes:
     name = os.fspath(path)
     try:
-        if Path(path).stat().st_size > MAX_FILE_BYTES:
-            raise VqaError(f"{name} is over the limit of {MAX_FILE_BYTES >> 30} GiB for an image.")
-        return Path(path).read_bytes()
+        with Path(path).open("rb") as file:
+            size = os.fstat(file.fileno()).st_size or MAX_FILE_BYTES  # a pipe or a device has none
+            if size <= MAX_FILE_BYTES and len(content := file.read(size + 1)) <= MAX_FILE_BYTES:
+                return content
+        raise VqaError(f"{name} is over the limit of {MAX_FILE_BYTES >> 30} GiB for an image.")
     except FileNotFoundError:
         hint = " Addresses are not fetched: download it first." if "://" in name else ""
         raise VqaError(f"{name} does not exist.{hint}") from None
@@ -123,6 +129,8 @@ def _too_large(name: str) -> VqaError:
 def _check_size(width: int, height: int, name: str) -> None:
     if width * height > MAX_PIXELS:
         raise _too_large(name)
+    if max(width, height) > MAX_SIDE:
+        raise VqaError(f"{name} is over the limit of {MAX_SIDE:,} pixels a side. Scale it down.")
     if width * height == 0:
         raise VqaError(f"{name} has no pixels.")
 
@@ -208,18 +216,27 @@ def _from_array(pixels: NDArray[np.generic], name: str, orientation: int = 1) ->
 
 def _to_8_bits(values: NDArray[np.generic], *, stretch: bool) -> NDArray[np.uint8]:
     """Scale from the usual range that the values fill, or else from the range they do use."""
-    levels: NDArray[np.floating] = values.astype(np.float64 if values.itemsize > 2 else np.float32)
-    finite = np.isfinite(levels)
-    low = float(levels.min(where=finite, initial=np.inf))
-    high = float(levels.max(where=finite, initial=-np.inf))
+    rows = max(1, _VALUES_AT_ONCE // values[0].size)
+    strips = [slice(top, top + rows) for top in range(0, len(values), rows)]
+
+    def levels_of(strip: slice) -> NDArray[np.floating]:
+        return values[strip].astype(np.float64 if values.itemsize > 2 else np.float32)
+
+    low, high = np.inf, -np.inf
+    for levels in map(levels_of, strips):
+        finite = np.isfinite(levels)
+        low = float(levels.min(where=finite, initial=low))
+        high = float(levels.max(where=finite, initial=high))
+    result = np.zeros(values.shape, np.uint8)
     if low > high:
-        return np.zeros(values.shape, np.uint8)
+        return result
     white = next((top for top in (1, 255, 65535) if high <= top), high)
     if not stretch or low == high or (low >= 0 and high - low >= white / 2):
         low, high = 0, white
-    levels -= low
-    levels *= 255 / (high - low)
-    return np.asarray(np.nan_to_num(levels, copy=False).clip(0, 255).round(), np.uint8)
+    for strip in strips:
+        levels = (levels_of(strip) - low) * (255 / (high - low))
+        result[strip] = np.nan_to_num(levels, copy=False).clip(0, 255).round()
+    return result
 
 
 def _upright_rgb(picture: Image.Image, name: str, wanted: int | None) -> Image.Image:
