@@ -1,3 +1,4 @@
+import itertools
 import struct
 import zlib
 from concurrent.futures import ThreadPoolExecutor
@@ -150,11 +151,10 @@ def test_folders_of_one_name_are_told_apart(tmp_path):
 def test_blip_answers_many_clients_as_it_answers_one(blip, photo, monkeypatch):
     monkeypatch.setattr(blip, "cached_images", blip.cached_images)
     questions = ["What animal is this?", "What color is it?", "Is it asleep?", "How many eyes?"]
+    pictures = [photo.read_bytes(), photo.with_name("coffee.jpg").read_bytes()]
+    asked = list(itertools.product(questions, pictures))
     with serving(blip) as client, ThreadPoolExecutor(8) as pool:
-        replies = pool.map(lambda text: client.ask(text, photo.read_bytes()), questions * 2)
+        replies = pool.map(lambda pair: client.ask(*pair), asked)
         answers = [reply.json()["answers"][0] for reply in replies]
-    alone = [blip.ask(photo, question) for question in questions] * 2
     assert answers[0]["answer"] == "cat"
-    assert [(each["answer"], each["confidence"]) for each in answers] == [
-        (each.text, pytest.approx(each.confidence, abs=1e-4)) for each in alone
-    ]
+    assert answers == [blip.ask(image, question).to_dict() for question, image in asked]

@@ -7,6 +7,8 @@ import pytest
 
 from tests.serving.servers import PATIENCE, SlowModel, picture, serving, wait_until
 from vqakit import VqaError
+from vqakit.answering import Candidate
+from vqakit.answering.across_images import AcrossSeen
 from vqakit.serving import limits
 from vqakit.serving.batcher import Batcher
 from vqakit.serving.upload import Upload
@@ -66,6 +68,21 @@ def test_questions_on_one_picture_go_together_if_their_options_agree(model):
     assert answers == [[["a"]], [["blue"]], [["b"]], [["red", "grey"]]]
     assert model.batches == [["Say a", "Say b"], ["C?"], ["Hm?"]]
     assert model.seen == ["red", "blue"]
+
+
+def test_a_model_that_can_mix_pictures_gets_them_together():
+    class Mixing(SlowModel, AcrossSeen):
+        def _best_answers_across(self, pictures, asked, count):
+            self.batches.append(asked)
+            return [[Candidate(pictures[number].encoding, 0)] for number, _ in asked]
+
+    model = Mixing()
+    model.free.set()
+    model.see(picture("blue"))
+    model.free.clear()
+    clients = [asking("A?"), asking("B?", colour="blue"), asking("C?", choices=["red", "blue"])]
+    assert while_busy(model, *clients) == [[["red"]], [["blue"]], [["red"]]]
+    assert model.batches == [[(0, "A?"), (1, "B?")]]
 
 
 def test_a_refused_question_costs_its_neighbours_nothing(model):

@@ -20,7 +20,9 @@ if TYPE_CHECKING:
 def load_blip(name: str, device: str, precision: str) -> BlipModel:
     checkpoint = find_checkpoint(name)
     reader = open_reader(checkpoint, device, precision)
-    model = BlipModel(checkpoint.name, reader)
+    from vqakit.models.blip.cpu_model import CpuBlipModel
+
+    model = (CpuBlipModel if is_fast(device, precision) else BlipModel)(checkpoint.name, reader)
     model.fingerprint = f"{checkpoint.identity}, {reader.engine.fingerprint}"
     return model
 

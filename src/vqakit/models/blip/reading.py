@@ -16,7 +16,7 @@ from vqakit.models.blip.attention_map import attention_map
 from vqakit.models.blip.checkpoint import Sizes
 from vqakit.models.blip.drafts import Drafter
 from vqakit.models.blip.engine import Arrays, Engine
-from vqakit.models.blip.packing import Tokens, pack_prefixes, pack_questions
+from vqakit.models.blip.packing import HIDDEN, Tokens, pack_prefixes, pack_questions
 from vqakit.models.blip.words import Words
 
 type Floats = NDArray[np.float32]
@@ -156,6 +156,35 @@ class Reading:
             return self._first_pass[0][list(map(known.index, asked))]
         # All of them: in another layout, the last bit could differ.
         return self._write([wanted.get(number, []) for number in range(self._count)])[0]
+
+
+class JointReading(Reading):
+    """Questions on several pictures, for `best_answers`: the decoder needs no picture.
+
+    The engine's arrays must be NumPy's.
+    """
+
+    def __init__(self, reader: Reader, groups: Sequence[tuple[SeenImage, Sequence[str]]]) -> None:
+        earlier = []
+        for group in groups[:-1]:
+            super().__init__(reader, *group)
+            earlier.append([array.copy() for array in self._memory])
+        super().__init__(reader, *groups[-1])
+        if earlier:
+            biases, *layers = zip(*earlier, self._memory, strict=True)
+            self._memory = [_joined(biases, HIDDEN), *(_joined(layer, 0) for layer in layers)]
+            self._count = len(self._memory[0])
+
+
+def _joined(arrays: Sequence[Floats], padding: float) -> Floats:
+    """Along the first axis; the others grow to the largest."""
+    largest = map(max, zip(*(array.shape[1:] for array in arrays), strict=True))
+    joined = np.full((sum(map(len, arrays)), *largest), padding, arrays[0].dtype)
+    for array, start in zip(
+        arrays, itertools.accumulate(map(len, arrays), initial=0), strict=False
+    ):
+        joined[start:][tuple(map(slice, array.shape))] = array
+    return joined
 
 
 def _prefixes(answer: Tokens) -> list[Prefix]:
