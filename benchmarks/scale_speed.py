@@ -7,14 +7,17 @@ python -m benchmarks.scale_speed train DAQUAR
 import argparse
 import csv
 import json
+import subprocess
 import sys
+import time
+from contextlib import suppress
 from pathlib import Path
+from statistics import fmean
 from tempfile import TemporaryDirectory
 
 from benchmarks.processes import VQA, run
 
 TORCHRUN = (sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", 2, "-m", "vqakit")
-FEW_PHOTOS = 2
 
 
 def on(cores):
@@ -32,22 +35,31 @@ def write_table(path, daquar, photos):
         csv.writer(file).writerows([("image", "question"), *list(questions.items())[:photos]])
 
 
+def watch(command, journal):
+    """When each chunk of answers arrived with the count so far, and when the command ended."""
+    start, arrivals = time.perf_counter(), [(0, 0)]
+    with subprocess.Popen(command) as process:
+        while process.poll() is None:
+            time.sleep(0.05)
+            with suppress(FileNotFoundError):
+                if (count := journal.read_bytes().count(b"\n")) > arrivals[-1][1]:
+                    arrivals.append((time.perf_counter() - start, count))
+    if process.returncode:
+        raise subprocess.CalledProcessError(process.returncode, command)
+    return arrivals[1:], time.perf_counter() - start
+
+
 def compare_ray(scratch, daquar, photos):
-    """A run on two photos shows what starting costs, and the difference gives the rate."""
     write_table(table := scratch / "photos.csv", daquar, photos)
     predict = *VQA, "predict", table, "--out", (out := scratch / "answers.csv")
-    run(*predict, "--limit", 1)  # downloads the weights and builds the engine, if need be
     outputs, rates = set(), []
-    for title, cores, options in [
-        ("One worker", 1, ["--ray"]),
-        ("Two workers", 2, ["--ray"]),
-        ("No Ray, two cores", 2, []),
-    ]:
-        short = run(*on(cores), *predict, *options, "--limit", FEW_PHOTOS).seconds
-        long = run(*on(cores), *predict, *options).seconds
+    for workers in (1, 2):
+        arrivals, whole = watch([*on(workers), *predict, "--ray"], scratch / "answers.csv.resume")
         outputs.add(out.read_bytes())
-        rates.append((photos - FEW_PHOTOS) / (long - short))
-        print(f"{title}: {short:.1f} s and {long:.1f} s, so {rates[-1]:.2f} photos a second")
+        # Each worker's clock starts when it has loaded the model and delivered its first chunk.
+        warm, (end, last) = arrivals[:workers], arrivals[-1]
+        rates.append((last - warm[-1][1]) / (end - fmean(seconds for seconds, _ in warm)))
+        print(f"With {workers}: {rates[-1]:.2f} photos a second, {whole:.1f} s in all", flush=True)
     print(f"Two workers are {rates[1] / rates[0]:.2f} times as fast as one.")
     print("The files are", "the same." if len(outputs) == 1 else "not the same.")
 
@@ -68,7 +80,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     commands = parser.add_subparsers(required=True)
     ray = commands.add_parser("ray")
-    ray.add_argument("--photos", type=int, default=150)
+    ray.add_argument("--photos", type=int, default=110)
     ray.set_defaults(compare=compare_ray)
     training = commands.add_parser("train")
     training.add_argument("--preset", default="blind-lstm")

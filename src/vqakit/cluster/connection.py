@@ -18,8 +18,6 @@ from vqakit.errors import VqaError
 from vqakit.privacy import switch_off_telemetry
 
 _SECONDS_TO_CONNECT = 10
-#: Ray reports as an error the way that Ray Data starts each worker.
-_QUIET = {"RAY_BACKEND_LOG_LEVEL": "fatal"}
 
 
 @contextmanager
@@ -74,7 +72,7 @@ def _connect(address: str) -> None:
             if not host or not port.isdecimal() or int(port) > 65535:
                 raise ValueError("it is not HOST:PORT or auto.")
             socket.create_connection((host.strip("[]"), int(port)), _SECONDS_TO_CONNECT).close()
-        with contained(), patch.dict(os.environ, {**_QUIET, **os.environ}):
+        with contained():
             ray.init(address, num_cpus=cores, include_dashboard=False, logging_level=logging.ERROR)
     except Exception as error:  # Ray raises that very type when a node is slow to start
         if address == "local":
