@@ -1,4 +1,5 @@
 import json
+import re
 
 import openai
 import pytest
@@ -110,6 +111,14 @@ def test_the_clients_key_is_the_servers():
         with pytest.raises(openai.AuthenticationError) as raised:
             connect(client).models.list()
     assert raised.value.code == "invalid_api_key"
+
+
+def test_the_example_in_the_docs(monkeypatch, capsys, photo):
+    monkeypatch.chdir(root := photo.parents[1])
+    (program,) = re.findall(r"```python\n(.*?)```", (root / "docs/serve.md").read_text(), re.S)
+    with serving(SwatchModel("blip")) as client:
+        exec(program.replace("http://127.0.0.1:8000", client.url), {})
+    assert capsys.readouterr().out == "red\nred"
 
 
 def test_a_chat_model_is_served(tmp_path):
