@@ -30,6 +30,9 @@ def etag(name, content):
 class _Handler(BaseHTTPRequestHandler):
     def do_HEAD(self):
         name = self.path.rpartition("/")[2]
+        if self.server.portal:
+            self.send_response(200)
+            return self.end_headers()
         if self.server.status != 200 or name not in self.server.files:
             return self.send_error(404 if self.server.status == 200 else self.server.status)
         content = self.server.files[name]
@@ -45,7 +48,7 @@ class _Handler(BaseHTTPRequestHandler):
             self.server.fetched.append(name)
             content = self.server.files[name]
             spoilt = self.server.fetched.count(name) <= self.server.spoilt[name]
-            self.wfile.write(content[::-1] if spoilt else content)
+            self.wfile.write((content[::-1] if spoilt else content)[: self.server.cut_at])
 
     def log_message(self, *arguments):
         """Keeps the product's standard error apart."""
@@ -53,7 +56,10 @@ class _Handler(BaseHTTPRequestHandler):
 
 @contextmanager
 def serving_hub(files):
-    """`status` answers every request. The first `spoilt[name]` downloads have wrong bytes."""
+    """`status` answers every request. The first `spoilt[name]` downloads have wrong bytes.
+
+    With `portal`, a network's login page answers instead. Downloads break off at `cut_at`.
+    """
     with ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as server:
         server.files, server.status, server.fetched, server.spoilt = (
             files,
@@ -61,6 +67,7 @@ def serving_hub(files):
             [],
             defaultdict(int),
         )
+        server.portal, server.cut_at = False, None
         server.url = f"http://127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, args=(0.005,), daemon=True).start()
         try:

@@ -62,6 +62,23 @@ def test_an_error_of_the_hub_is_named_and_spares_what_is_cached(hub, monkeypatch
     assert hub_file(REPOSITORY, WEIGHTS).read_bytes() == FILES[WEIGHTS]
 
 
+@pytest.mark.parametrize(("fault", "value"), [("portal", True), ("cut_at", 100)])
+def test_a_bad_network_leaves_nothing_that_is_trusted(hub, monkeypatch, fault, value):
+    monkeypatch.setattr(time, "sleep", lambda _: None)
+    with monkeypatch.context() as patch:
+        patch.setattr(hub, fault, value)
+        with pytest.raises(VqaError, match="Cannot download"):
+            hub_file(REPOSITORY, WEIGHTS)
+    assert hub_file(REPOSITORY, WEIGHTS).read_bytes() == FILES[WEIGHTS]
+
+
+@pytest.mark.parametrize("status", [401, 403])
+def test_a_refusal_says_how_to_log_in(hub, status):
+    hub.status = status
+    with pytest.raises(VqaError, match="HF_TOKEN"):
+        hub_file(REPOSITORY, WEIGHTS)
+
+
 def test_offline_only_whole_cached_files_are_given(hub, monkeypatch):
     cached = hub_file(REPOSITORY, "config.json")
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)

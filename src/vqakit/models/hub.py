@@ -42,6 +42,8 @@ def _explained(error: BaseException) -> str:
     reason = str(cause).strip().partition("\n")[0] or repr(cause)
     if getattr(error, "errno", None) in _DISK_ERRORS:
         return f"{reason}\nIt goes into {HF_HUB_CACHE}. Make room there, or set HF_HOME."
+    if getattr(getattr(cause, "response", None), "status_code", None) in {401, 403}:
+        return f"{reason}\nCheck the name. A private or gated model needs your token in HF_TOKEN."
     return f"{reason}\nCheck the name and the connection, or give a folder that holds the model."
 
 
