@@ -13,6 +13,7 @@ from vqakit.models.blip.runtime import openvino
 
 STAGES = ("see", "remember", "read", "write")
 PRECISION = "INFERENCE_PRECISION_HINT"
+_TOKENS_TOGETHER = 8
 
 
 def settings(precision: str = "f32") -> dict[str, object]:
@@ -65,15 +66,27 @@ class FastEngine:
         return list(block)
 
     def read(self, text: Packed[Any], image: Arrays) -> Arrays:
-        return _run(self._read, [*text, *image])
+        queries, *rest = _run(self._read, [*_usual_length(text), *image])
+        return [queries[:, : len(text.tokens)], *rest]
 
     def write(self, text: Packed[Any], ends: NDArray[np.int32], questions: Arrays) -> Arrays:
-        return _run(self._write, [*text, ends, *questions])
+        rows = _run(self._write, [*_usual_length(text), _padded(ends), *questions])
+        return [array[: len(ends)] for array in rows]
 
     def to_numpy(self, array: NDArray[Any]) -> NDArray[np.float32]:
         return array.astype(np.float32, copy=False)
 
     from_numpy = to_numpy
+
+
+def _usual_length(text: Packed[Any]) -> Packed[Any]:
+    """A call whose sizes differ from the last one's costs more than a few idle tokens do."""
+    tokens, positions, places = map(_padded, (text.tokens, text.positions, text.places))
+    return text._replace(tokens=tokens, positions=positions, places=places)
+
+
+def _padded(numbers: NDArray[np.int32]) -> NDArray[np.int32]:
+    return np.concatenate([numbers, np.zeros(-len(numbers) % _TOKENS_TOGETHER, np.int32)])
 
 
 def _run(request: openvino.InferRequest, inputs: Arrays) -> Arrays:
