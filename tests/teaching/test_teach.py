@@ -132,6 +132,17 @@ def test_a_stopped_run_ends_as_an_unbroken_one(effort, teach, tiles, deep_wins, 
     assert next(steps) < 300, "finished stages were done again"
 
 
+def test_starting_again_trusts_nothing_of_the_stopped_run(teach, tiles, monkeypatch, tmp_path):
+    with monkeypatch.context() as patch:
+        patch.setattr(course, "held_out_scores", lambda *_: 1 / 0)
+        with pytest.raises(ZeroDivisionError):
+            teach(tiles)
+    next((tmp_path / "model").glob("*/*/checkpoint.safetensors")).write_text("damaged")
+    with pytest.raises(VqaError, match="is damaged"):
+        teach(tiles, resume=True)
+    assert names(teach(tiles, overwrite=True)) == list(COLORS)
+
+
 def test_fine_tuning_that_does_not_help_is_left_out(teach, tiles, monkeypatch, caplog):
     monkeypatch.setattr(course, "merit_of", lambda *_: 1e9)
     model = teach(tiles, effort="deep")

@@ -63,6 +63,9 @@ def run(
         if earlier:
             _log.info("Going on with the run in %s.", folder.path)
         with folder.claimed(manifest):
+            if not earlier and processes.is_first():
+                _clear_workshops(folder.path)
+            processes.wait_for_all()
             if processes.is_first():
                 lesson, adapter, learnt, manifest.held_out = course.teach(deep=effort == "deep")
                 manifest.adapted, manifest.learnt_questions = bool(adapter), learnt
@@ -70,9 +73,13 @@ def run(
                 folder.finish(manifest, model_card(manifest, table, lesson))
             else:
                 course.assist(deep=effort == "deep")
-    for workshop in folder.path.glob(f"{_WORKSHOP}{'[0-9a-f]' * 16}"):
-        shutil.rmtree(workshop, ignore_errors=True)
+    _clear_workshops(folder.path)
     manifest = read_manifest(folder.path, TaughtManifest)
     model = open_taught(folder.path, manifest, eyes.reader, device, precision)
     model.suspects = find_suspects(table, course.observed)
     return model
+
+
+def _clear_workshops(folder: Path) -> None:
+    for workshop in folder.glob(f"{_WORKSHOP}{'[0-9a-f]' * 16}"):
+        shutil.rmtree(workshop, ignore_errors=True)
