@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from vqakit.cores import usable_cores
 from vqakit.models.blip.engine import Arrays
-from vqakit.models.blip.packing import Packed
+from vqakit.models.blip.packing import Packed, padded, with_idle_tokens
 from vqakit.models.blip.runtime import openvino
 
 STAGES = ("see", "remember", "read", "write")
@@ -66,27 +66,18 @@ class FastEngine:
         return list(block)
 
     def read(self, text: Packed[Any], image: Arrays) -> Arrays:
-        queries, *rest = _run(self._read, [*_usual_length(text), *image])
+        queries, *rest = _run(self._read, [*with_idle_tokens(text, _TOKENS_TOGETHER), *image])
         return [queries[:, : len(text.tokens)], *rest]
 
     def write(self, text: Packed[Any], ends: NDArray[np.int32], questions: Arrays) -> Arrays:
-        rows = _run(self._write, [*_usual_length(text), _padded(ends), *questions])
+        text, all_ends = with_idle_tokens(text, _TOKENS_TOGETHER), padded(ends, _TOKENS_TOGETHER)
+        rows = _run(self._write, [*text, all_ends, *questions])
         return [array[: len(ends)] for array in rows]
 
     def to_numpy(self, array: NDArray[Any]) -> NDArray[np.float32]:
         return array.astype(np.float32, copy=False)
 
     from_numpy = to_numpy
-
-
-def _usual_length(text: Packed[Any]) -> Packed[Any]:
-    """A call whose sizes differ from the last one's costs more than a few idle tokens do."""
-    tokens, positions, places = map(_padded, (text.tokens, text.positions, text.places))
-    return text._replace(tokens=tokens, positions=positions, places=places)
-
-
-def _padded(numbers: NDArray[np.int32]) -> NDArray[np.int32]:
-    return np.concatenate([numbers, np.zeros(-len(numbers) % _TOKENS_TOGETHER, np.int32)])
 
 
 def _run(request: openvino.InferRequest, inputs: Arrays) -> Arrays:

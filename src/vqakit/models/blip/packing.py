@@ -36,7 +36,9 @@ def pack_questions(questions: Sequence[Tokens], lanes: int = _LANES) -> Packed[A
 
 def pack_by_image(groups: Sequence[Sequence[Tokens]]) -> Packed[Any]:
     """As `pack_questions`, but the questions about one image share a row, and so one memory."""
-    packed = _pack([[pair for tokens in group for pair in _placed(tokens)] for group in groups], 8)
+    packed = _pack(
+        [[pair for tokens in group for pair in _placed(tokens)] for group in groups], _LANES
+    )
     for bias, group in zip(packed.bias[:, 0], groups, strict=True):
         for start, end in pairwise(accumulate(map(len, group), initial=0)):
             bias[start:end, start:end] = 0
@@ -68,6 +70,18 @@ def pack_prefixes(
                 bias[slot] = bias[tree[node[:-1]]]
             bias[slot, slot] = 0
     return packed, np.array(ends, np.int32)
+
+
+def with_idle_tokens(text: Packed[Any], multiple: int) -> Packed[Any]:
+    """They lie in no slot. On a CPU, sizes that were not met before cost more than a few do."""
+    tokens, positions, places = (
+        padded(numbers, multiple) for numbers in (text.tokens, text.positions, text.places)
+    )
+    return text._replace(tokens=tokens, positions=positions, places=places)
+
+
+def padded(numbers: NDArray[np.int32], multiple: int) -> NDArray[np.int32]:
+    return np.concatenate([numbers, np.zeros(-len(numbers) % multiple, np.int32)])
 
 
 def _placed(tokens: Tokens) -> list[tuple[int, int]]:

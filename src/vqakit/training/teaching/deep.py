@@ -1,8 +1,7 @@
 """Learning a head and an adapter for the question encoder together, on cached image tokens."""
 
 import math
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from functools import partial
 from itertools import pairwise
 from typing import Any, override
@@ -11,10 +10,15 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
-from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from vqakit.models.blip.network import Blip
-from vqakit.models.blip.packing import Packed, pack_by_image, pack_prefixes, pack_questions
+from vqakit.models.blip.packing import (
+    Packed,
+    pack_by_image,
+    pack_prefixes,
+    pack_questions,
+    with_idle_tokens,
+)
 from vqakit.models.blip.stages import Read, Remember, Write
 from vqakit.models.blip.words import Words
 from vqakit.models.precision import computing_in
@@ -33,6 +37,7 @@ _RANK = 32
 _ADAPTED = ("qkv", "out", "cross_query", "cross_out", "mlp.up", "mlp.down")
 _QUESTIONS_PER_IMAGE = 8  # at a time; they share its keys and values, but make a batch less varied
 _BATCH_SIZE = 32
+_TOKENS_TOGETHER = 32
 _RATE = 5e-4
 _HEAD_RATE = 0.5
 _DECODER_WEIGHT = 0.5
@@ -50,18 +55,6 @@ def deep_schedule(rows: int) -> Schedule:
         clip_norm=1.0,
         patience=2,
     )
-
-
-@contextmanager
-def _plain_attention() -> Iterator[None]:
-    """At these sizes, a CPU trains plain 16-bit products much faster than its fused kernel."""
-    allowed = torch.backends.cuda.fp16_bf16_reduction_math_sdp_allowed()
-    torch.backends.cuda.allow_fp16_bf16_reduction_math_sdp(True)  # on any device, despite its name
-    try:
-        with sdpa_kernel(SDPBackend.MATH):
-            yield
-    finally:
-        torch.backends.cuda.allow_fp16_bf16_reduction_math_sdp(allowed)
 
 
 class _LowRank(nn.Module):
@@ -151,7 +144,6 @@ class DeepTask(Task[Batch]):
         sayable = [float(scores[row, n]) for row, n in enumerate(truths) if n is not None]
         return {"loss": -sum(sayable) / (len(sayable) or 1), "accuracy": 100 * float(credit.mean())}
 
-    @_plain_attention()
     def _score(self, groups: Batch) -> tuple[Tensor, Tensor]:
         """The head's logits for rows of the table, and the decoder's for their first token."""
         frozen, table, words = self._frozen, self._table, self._words
@@ -159,7 +151,7 @@ class DeepTask(Task[Batch]):
         questions = [question for group in asked for question in group]
         images = table.images[[rows[0] for rows in groups]]
         bias, tokens = (part.float() for part in self._tensors(self._pictures.read(images)))
-        by_image = Packed(*self._tensors(pack_by_image(asked)))
+        by_image = Packed(*self._tensors(with_idle_tokens(pack_by_image(asked), _TOKENS_TOGETHER)))
         states, _ = frozen.read.encoder(by_image, frozen.remember(tokens), bias, shared=False)
         by_question = Packed(*self._tensors(pack_questions(questions, lanes=1)))
         summaries, *memory = frozen.read.conclude(by_question, states)
