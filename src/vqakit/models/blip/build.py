@@ -15,8 +15,8 @@ from vqakit.models.blip.network import Blip
 from vqakit.models.blip.quantize import (
     Floats,
     compress_weights,
+    has_narrow_sums,
     quantize_statically,
-    safe_weight_limit,
 )
 from vqakit.models.blip.reading import Reader
 from vqakit.models.blip.runtime import openvino
@@ -81,7 +81,7 @@ def _stages(network: Blip, eight_bits: bool) -> Iterator[openvino.CompiledModel]
     def for_images(graph: openvino.Model) -> openvino.CompiledModel:
         if not tuning:
             return _compiled(graph, compress=eight_bits)
-        quantize_statically(graph, tuning.input_grid, safe_weight_limit(settings()))
+        quantize_statically(graph, tuning.input_grid, narrow=has_narrow_sums(settings()))
         # Only here: in bfloat16 the masked attention of the text stages gives garbage.
         has_bfloat16 = "BF16" in openvino.Core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
         return _compiled(graph, "bf16" if has_bfloat16 else "f32", compress=False)

@@ -19,6 +19,7 @@ type Floats = NDArray[np.float32]
 
 _FLOAT = np.float32
 _TINY = 1e-8
+_SWAP_LAST_AXES = (0, 2, 1)
 _SMALLEST_TABLE = 1 << 20  # values; a smaller lookup table is not worth rounding
 
 
@@ -31,11 +32,12 @@ class InputGrid(NamedTuple):
 
 
 def quantize_statically(
-    graph: openvino.Model, grid_for: Callable[[Floats], InputGrid | None], weight_limit: int
+    graph: openvino.Model, grid_for: Callable[[Floats], InputGrid | None], *, narrow: bool
 ) -> None:
     """Round the inputs and weights of the layers whose input has a grid.
 
     `grid_for` takes a layer's weights. Of layers that share an input, it need know only one.
+    `narrow` is what `has_narrow_sums` says of the CPU.
     """
     by_input: dict[openvino.Output, list[tuple[openvino.Node, Floats]]] = {}
     for product, weights in _with_constant(graph, "MatMul", 1):
@@ -47,25 +49,27 @@ def quantize_statically(
         levels = ops.fake_quantize(source, low, low + 255 * step, _FLOAT(0), _FLOAT(255), 256)
         for product, weights in layers:
             scaled = weights * step
-            scale = np.abs(scaled).max(axis=1, keepdims=True).clip(_TINY) / weight_limit
+            scale = np.abs(scaled).max(axis=1, keepdims=True).clip(_TINY) / (63 if narrow else 127)
             whole = np.rint(scaled / scale)
+            (user,) = product.output(0).get_target_inputs()
+            with_bias = user.get_node()
             # Undoes the shift, and makes the result exact for the mean input.
             correction = weights @ mean - (whole * scale) @ ((mean - low) / step)
-            rounded = ops.multiply(ops.convert(ops.constant(whole.astype(np.int8)), _FLOAT), scale)
-            product.input(0).replace_source_output(levels.output(0))
-            product.input(1).replace_source_output(rounded.output(0))
-            _add_to_bias(product, correction)
+            bias = (with_bias.input_value(1).get_node().data.ravel() + correction).astype(_FLOAT)
+            layer = (_convolution if narrow else _product)(levels, whole, scale, bias)
+            with_bias.output(0).replace(layer.output(0))
 
 
-def safe_weight_limit(settings: dict[str, object]) -> int:
-    """127, or 63 where two products of bytes overflow 16 bits, as on x86 without VNNI."""
+def has_narrow_sums(settings: dict[str, object]) -> bool:
+    """Whether two products of bytes overflow 16 bits, as they do on x86 without VNNI."""
     ones = np.ones((64, 64), _FLOAT)
     source = ops.parameter(ones.shape, _FLOAT)
     result = ops.add(ops.matmul(source, ones, False, True), ops.constant(ones[0]))
     graph = openvino.Model([result], [source])
-    quantize_statically(graph, lambda _: InputGrid(-ones[0], ones[0] / 127.5, 0 * ones[0]), 127)
+    grid = InputGrid(-ones[0], ones[0] / 127.5, 0 * ones[0])
+    quantize_statically(graph, lambda _: grid, narrow=False)
     (sums,) = openvino.Core().compile_model(graph, "CPU", settings)(ones).values()
-    return 127 if np.allclose(sums, len(ones) + 1, rtol=0.02) else 63
+    return not np.allclose(sums, len(ones) + 1, rtol=0.02)
 
 
 def compress_weights(graph: openvino.Model) -> None:
@@ -97,8 +101,18 @@ def _with_constant(
                 yield node, source.data
 
 
-def _add_to_bias(product: openvino.Node, correction: Floats) -> None:
-    (user,) = product.output(0).get_target_inputs()
-    bias = user.get_node().input(1)
-    corrected = bias.get_source_output().get_node().data + correction
-    bias.replace_source_output(ops.constant(corrected.astype(_FLOAT)).output(0))
+def _product(levels: openvino.Node, whole: Floats, scale: Floats, bias: Floats) -> openvino.Node:
+    return ops.add(ops.matmul(levels, _stored_in_bytes(whole, scale), False, True), bias)
+
+
+def _convolution(
+    levels: openvino.Node, whole: Floats, scale: Floats, bias: Floats
+) -> openvino.Node:
+    """`_product` for inputs of (B, T, D). Without VNNI, its kernel is more than twice as fast."""
+    weights = _stored_in_bytes(whole[..., None], scale[..., None])
+    sums = ops.convolution(ops.transpose(levels, _SWAP_LAST_AXES), weights, [1], [0], [0], [1])
+    return ops.transpose(ops.add(sums, bias[None, :, None]), _SWAP_LAST_AXES)
+
+
+def _stored_in_bytes(whole: Floats, scale: Floats) -> openvino.Node:
+    return ops.multiply(ops.convert(ops.constant(whole.astype(np.int8)), _FLOAT), scale)
