@@ -1,4 +1,4 @@
-"""Score BLIP and a chat model on the same questions: photos of rooms, signs and invoices.
+"""Score BLIP and a chat model on the same questions: rooms, dots to count, signs and invoices.
 
 python -m benchmarks.chat_accuracy DAQUAR_FOLDER
 """
@@ -24,6 +24,15 @@ type Drawn = tuple[Image.Image, dict[str, str]]
 _PLACES = "bakery library harbour pharmacy museum garage theatre station dentist florist".split()  # noqa: SIM905
 _NAMES = "Alder Birch Cedar Hazel Juniper Larch Maple Rowan Spruce Willow".split()  # noqa: SIM905
 _GOODS = "paper ink cable lamp folder stapler tape marker battery envelope".split()  # noqa: SIM905
+
+
+def dots(chance: random.Random) -> Drawn:
+    """From one to nine discs that do not touch, 512 x 512."""
+    picture, count = Image.new("RGB", (512, 512), "white"), chance.randint(1, 9)
+    for cell in chance.sample(range(16), count):
+        centre = [128 * place + chance.randint(44, 84) for place in divmod(cell, 4)]
+        ImageDraw.Draw(picture).circle(centre, 36, chance.choice(["red", "blue", "green"]))
+    return picture, {"How many circles are there?": str(count)}
 
 
 def sign(chance: random.Random) -> Drawn:
@@ -84,17 +93,18 @@ def main() -> None:
     parser.add_argument("daquar", type=Path)
     parser.add_argument("--models", nargs="+", default=["blip", CHAT_EXAMPLE])
     parser.add_argument("--precision", default="auto")
-    for name, count in {"rooms": 30, "signs": 15, "invoices": 6}.items():
+    for name, count in {"rooms": 30, "dots": 30, "signs": 20, "invoices": 10}.items():
         parser.add_argument(f"--{name}", type=int, default=count, help="how many pictures")
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         trials = {
             "rooms": given.rooms and rooms(given.daquar, given.rooms),
+            "dots": given.dots and drawn(dots, given.dots, Path(scratch)),
             "signs": given.signs and drawn(sign, given.signs, Path(scratch)),
             "invoices": given.invoices and drawn(invoice, given.invoices, Path(scratch)),
         }
-        print("| Model | Data | Questions | Accuracy | WUPS 0.9 | CPU seconds a picture |")
-        print("|---|---|---|---|---|---|")
+        print("| Model | Data | Questions | Accuracy (95% interval) | CPU seconds a picture |")
+        print("|---|---|---|---|---|")
         for name in given.models:
             model = vqakit.load(name, "cpu", given.precision)
             for trial, data in trials.items():
@@ -102,7 +112,11 @@ def main() -> None:
                     start = time.process_time()
                     scores = vqakit.evaluate(data, model=model)
                     seconds = (time.process_time() - start) / getattr(given, trial)
-                    cells = [f"{x:.1f}" for x in (scores["accuracy"], scores["wups_0_9"], seconds)]
+                    low, high = scores["intervals"]["accuracy"]
+                    cells = [
+                        f"{scores['accuracy']:.0f} ({low:.0f} to {high:.0f})",
+                        f"{seconds:.1f}",
+                    ]
                     print("", name, trial, scores["count"], *cells, "", sep=" | ", flush=True)
 
 

@@ -59,3 +59,18 @@ def test_the_graphs_are_standard_onnx_and_no_file_names_this_machine(exported, t
         if path.suffix != ".pyc":
             content = path.read_bytes()
             assert not any(bytes(place) in content for place in (ROOT / "src", tiny_folder)), path
+
+
+def test_the_docs_run_the_graphs_by_hand(bare_python, exported, model, photo):
+    *_, program = re.findall(r"```python\n(.*?)```", (ROOT / "docs/export.md").read_text(), re.S)
+    # The tiny model ends at once, so the program goes on to score its likeliest answer.
+    best = model.ask(Image.open(photo).resize((32, 32)), "What is this?")
+    program += f"""
+path = [answer[0], *tokenizer.encode("{best.text} [SEP]", add_special_tokens=False).ids]
+steps = np.arange(len(path) - 1, dtype=np.int32)
+run("write", **text(path, causal=True), ends=steps)
+print(np.exp(known["log_probabilities"][steps, path[1:]].sum()))
+"""
+    done = bare_python("-c", program.replace('"photo.jpg"', repr(str(photo))), cwd=exported)
+    assert done.stderr == ""
+    assert float(done.stdout.split()[-1]) == pytest.approx(best.confidence, rel=1e-3)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 #: The most that a worker's death costs.
 _LARGEST_CHUNK = 32
-_CHUNKS_PER_WORKER = 8
+_CHUNKS_PER_WORKER = 4
 
 
 class Layout(NamedTuple):

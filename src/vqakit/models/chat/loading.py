@@ -18,8 +18,7 @@ from vqakit.storage import checksum, content_key
 if TYPE_CHECKING:
     from vqakit.models.chat.model import ChatModel
 
-_FILES = ["*.safetensors", "*.json", "*.jinja", "*.model", "*.txt"]
-_OTHER_FILES = ["*/*", "consolidated*"]  # the same weights again, for other libraries
+_SUFFIXES = (".safetensors", ".json", ".jinja", ".model", ".txt")
 #: transformers runs these with compiled code from the hub, whatever it is told.
 _REMOTE_QUANTISATIONS = ("eetq", "fbgemm_fp8", "gguf", "metal", "mxfp4", "nvfp4")
 
@@ -44,7 +43,7 @@ def load_chat(published: Published, device: str, precision: str) -> ChatModel:
     with _loading(name):
         folder = _download(name, published.revision) if published.revision else Path(name)
         processor = AutoProcessor.from_pretrained(folder, **local)
-        network, found = AutoModelForImageTextToText.from_pretrained(
+        loaded: Any = AutoModelForImageTextToText.from_pretrained(
             folder,
             dtype=dtype,
             device_map=device,
@@ -53,6 +52,7 @@ def load_chat(published: Published, device: str, precision: str) -> ChatModel:
             output_loading_info=True,
             **local,
         )
+        network, found = loaded
         if missing := found["missing_keys"]:  # transformers would fill them with random numbers
             raise ValueError(f"its weights lack {min(missing)}.")
         if not all(hasattr(processor, part) for part in ("tokenizer", "image_processor")):
@@ -95,22 +95,24 @@ def _check_kind(published: Published) -> None:
 def _download(name: str, revision: str) -> Path:
     """Given a commit whose files are all in the cache, the client uses no network."""
     from huggingface_hub import get_cached_repo_tree, snapshot_download
-    from huggingface_hub.utils import disable_progress_bars, filter_repo_objects
+    from huggingface_hub.utils.tqdm import disable_progress_bars
 
     with disable_progress_bars():  # this fetches and keeps only the list of files
         folder = snapshot_download(name, revision=revision, allow_patterns="config.json")
-    listed = [file.path for file in get_cached_repo_tree(name, revision=revision)]
-    for file in filter_repo_objects(listed, allow_patterns=_FILES, ignore_patterns=_OTHER_FILES):
-        hub_file(name, file, revision)
+    for file in get_cached_repo_tree(name, revision=revision):
+        if _is_needed(file.path):
+            hub_file(name, file.path, revision)
     return Path(folder)
 
 
-def _files(folder: Path) -> list[Path]:
-    return sorted(path for pattern in _FILES for path in folder.glob(pattern))
+def _is_needed(file: str) -> bool:
+    """Subfolders and "consolidated" files hold the same weights again, for other libraries."""
+    return file.endswith(_SUFFIXES) and "/" not in file and not file.startswith("consolidated")
 
 
 def _identity(folder: Path) -> str:
-    return content_key(*(checksum(path).encode() for path in _files(folder)))
+    files = sorted(path for path in folder.iterdir() if _is_needed(path.name))
+    return content_key(*(checksum(path).encode() for path in files))
 
 
 @contextmanager

@@ -44,7 +44,7 @@ class ChatModel(Model[SeenPicture]):
         self._brief = False
         self._continues: bool | None = None  # found out on the first picture
         ends = np.ravel([network.generation_config.eos_token_id]).tolist()
-        self._ends: set[int] = {*ends, prompter.end} - {None}
+        self._ends = {end for end in (*ends, prompter.end) if end is not None}
 
     def for_scoring(self) -> Self:
         if self._brief:
