@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def ray_settings():
     """Ray's files stay out of the user's home. Its sockets need a short path."""
     with tempfile.TemporaryDirectory() as scratch, pytest.MonkeyPatch.context() as patch:
@@ -22,7 +22,7 @@ def ray_settings():
         yield
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def nodes(ray_settings, tmp_path_factory):
     """A head, and a node with two cores on which no relative path of the tests leads anywhere."""
     home = tmp_path_factory.mktemp("other-node")

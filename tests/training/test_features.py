@@ -2,18 +2,21 @@
 
 import os
 import pickle
+from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from filelock import FileLock
 from numpy.lib import format as npy
 
 import vqakit
 from tests.training.samples import COLOURS, LEFT, flag
 from vqakit import VqaError
 from vqakit.models.classic.feature_files import read_feature_file
+from vqakit.training import feature_cache
 from vqakit.training.extraction import Extractor
-from vqakit.training.feature_cache import cached_features
+from vqakit.training.feature_cache import cached, cached_features
 
 
 @pytest.fixture
@@ -44,6 +47,20 @@ def test_images_are_found_by_content_and_encoder(extract, flags):
     assert extract("another") == (pixels, 36)
     flag("blue", "red", 25).save(flags.parent / "red-red-0.bmp")
     assert extract() == ([[55, 55, 245], *pixels[1:]], 1)
+
+
+def test_a_run_on_other_data_does_not_wait_for_this_one(monkeypatch):
+    monkeypatch.setattr(feature_cache, "FileLock", partial(FileLock, timeout=0))
+
+    def doubled(number):
+        def encode(numbers):
+            inner = doubled(number - 1) if number > 1 else 0  # while this run is encoding
+            yield np.array([inner + 2])
+
+        found = cached("numbers", "doubled", np.dtype(int), [b"%064d" % number], [number], encode)
+        return found.read(np.array([0]))[0]
+
+    assert doubled(2) == 4
 
 
 def test_extraction_resumes_and_mends_damage(extract, tmp_path):

@@ -152,10 +152,11 @@ class _Cache:
             # In stretches, since neighbours may be cheaper together.
             stretch = math.ceil(len(wanted) / (shares * _STRETCHES_PER_SHARE))
             stretches = list(batched(wanted, stretch, strict=False))
+            job = content_key(*wanted)[:16]  # a run on other data need not wait for this one
             with progress(f"Encoding {noun}", missing) as advance:
                 for share in np.roll(range(shares), -processes.place()[0]):
                     due = [k for k in chain(*stretches[share::shares]) if k not in rows]
-                    with FileLock(self._path.with_suffix(f".{share}-of-{shares}.lock")):
+                    with FileLock(self._path.with_suffix(f".{job}-{share}-of-{shares}.lock")):
                         rows |= (meanwhile := self._records().find(set(due)))
                         advance(len(meanwhile))
                         if left := {key: wanted[key] for key in due if key not in rows}:

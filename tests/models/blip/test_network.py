@@ -27,7 +27,7 @@ def test_float32_logits_are_those_of_transformers(size, tiny_folder, photo):
     prefixes = [answer[1:length] for length in range(1, len(answer) + 1)]
 
     reader = Reader(TorchEngine(load_network(checkpoint)), words, checkpoint.sizes)
-    ours, _ = reader.read(reader.see(picture), QUESTIONS).write([prefixes] * len(questions))
+    ours, _ = reader.read(reader.see(picture), QUESTIONS)._write([prefixes] * len(questions))
 
     oracle = BlipForQuestionAnswering.from_pretrained(checkpoint.weights.parent).eval()
     processor = BlipImageProcessorPil(size={"height": side, "width": side})
