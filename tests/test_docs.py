@@ -55,7 +55,8 @@ def test_commands_parse_and_links_lead_somewhere(page):
                 command, words = command.commands[words[0]], words[1:]
             assert not command.make_context("vqa", words).args
     for target, anchor in re.findall(r"]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
-        assert (linked := page.parent / (target or page.name)).exists()
+        linked = page.parent / (target or page.name)
+        assert linked.exists()
         if anchor:
             titles = re.findall(r"^#+ (.*)", linked.read_text().lower(), re.M)
             assert anchor in [re.sub(r"[^\w -]", "", title).replace(" ", "-") for title in titles]

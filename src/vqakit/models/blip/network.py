@@ -37,7 +37,7 @@ def _attend(queries: Tensor, keys: Tensor, values: Tensor, bias: Tensor | None) 
     if queries.is_cpu and queries.dtype == torch.bfloat16 and bias is not None:
         # Fine-tuning: the fused kernel is four times slower at this.
         logits = queries * queries.shape[-1] ** -0.5 @ keys.mT + bias.to(queries.dtype)
-        mixed = logits.softmax(-1) @ values
+        mixed: Tensor = logits.softmax(-1) @ values
     else:
         mixed = functional.scaled_dot_product_attention(queries, keys, values, bias)
     return mixed.transpose(-2, -3).flatten(-2)
