@@ -70,10 +70,10 @@ def main():
     parser.add_argument("vqa", type=Path)
     parser.add_argument("--model", action="append", default=[], help="a taught or classic folder")
     parser.add_argument("--pictures", type=Path, help="DAQUAR, or other data, for those models")
-    parser.add_argument("--only", default="", help="a word of the rows to time")
+    parser.add_argument("--only", nargs="+", default=[""], help="a word of each row to time")
     arguments = parser.parse_args()
     everyday = photos(arguments.vqa, "val")
-    answers = Counter(a for _, examples in everyday for e in examples for a in e.answers)
+    answers = Counter(a for _, examples in everyday for e in examples for a in e.answers if a)
     everything = [*WORK, *(Work(Path(folder).name, model=folder) for folder in arguments.model)]
     domain = photos(arguments.pictures, "test") if arguments.pictures else everyday
 
@@ -83,7 +83,7 @@ def main():
         models = {work.model: None for work in everything}
         models = {name: vqakit.load(name, device="cpu") for name in models}
         for number, work in enumerate(everything):
-            if arguments.only not in work.title:
+            if not any(word in work.title for word in arguments.only):
                 continue
             source = (everyday if work.model == "blip" else domain)[number * (REPEATS + 1) :]
             choices = [text for text, _ in answers.most_common(work.choices)]

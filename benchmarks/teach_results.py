@@ -28,10 +28,25 @@ def teach_and_score(arguments):
     taught = run(*VQA, *command, *limit, "--overwrite")
     print(f"{taught.output}teach: {taught.seconds:.0f} s, {taught.peak_bytes / 1e9:.2f} GB")
     for data in filter(None, [arguments.data, arguments.general]):
-        scored = run(*VQA, "eval", data, "--model", arguments.out, "--json")
+        with TemporaryDirectory() as scratch:
+            out = Path(scratch, "answers.jsonl")
+            scored = run(*VQA, "eval", data, "--model", arguments.out, "--out", out, "--json")
+            rows = list(map(json.loads, out.read_text().splitlines()))
         scores = json.loads(scored.output)
         shown = {key: value for key, value in scores.items() if isinstance(value, int | float)}
         print(f"eval {data}: {scored.seconds:.0f} s, {shown}")
+        print(f"calibration error: {calibration_error(vqakit.read_dataset(data), rows):.3f}")
+
+
+def calibration_error(data, rows):
+    import numpy as np
+
+    from vqakit.metrics import question_scores
+    from vqakit.metrics.confidence import reliability
+
+    truths, said = [example.answers for example in data], [row["answer"] for row in rows]
+    credit, *_ = question_scores(truths, said, data.convention).values()
+    return reliability(np.array([row["confidence"] for row in rows]), credit).calibration_error
 
 
 def by_rows(arguments):
