@@ -1,7 +1,6 @@
 """Each kind of model on CUDA, against the CPU. Skipped without a GPU."""
 
 import json
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -49,22 +48,6 @@ def test_blip_answers_and_looks_as_on_the_cpu(tiny_folder, precision):
         for model in assert_as_on_the_cpu(tiny_folder, precision)
     )
     assert found == pytest.approx(expected, abs=TOLERANCES[precision])
-
-
-def test_an_everyday_answer_is_the_same_alone_and_in_a_list(tiny_folder):
-    model = vqakit.load(tiny_folder)
-    assert "cuda" in model.fingerprint
-    alone = [model.ask(PICTURES[0], question) for question in QUESTIONS[:3]]
-    assert model.ask(PICTURES[0], QUESTIONS[:3]) == alone
-
-
-def test_models_record_their_graphs_while_others_answer(tiny_folder):
-    def work(_):
-        model = vqakit.load(tiny_folder, "cuda")
-        return [confidences(model, picture, choices=CHOICES).tolist() for picture in PICTURES * 5]
-
-    with ThreadPoolExecutor(4) as pool:
-        assert list(pool.map(work, range(12))) == [work(0)] * 12
 
 
 @pytest.mark.parametrize("choices", [None, CHOICES])

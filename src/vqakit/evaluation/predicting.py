@@ -136,7 +136,7 @@ def _answerer(
     """The model, once the pictures that it needs prove to be there."""
     from vqakit.answering import Model
     from vqakit.cluster import on_ray
-    from vqakit.evaluation.mixing_answerer import answerer_for
+    from vqakit.evaluation.answerers import LocalAnswerer
     from vqakit.models import load
 
     published = False
@@ -153,13 +153,13 @@ def _answerer(
     answerer: Answerer
     with on_ray() if ray else nullcontext():
         if isinstance(model, Model):
-            answerer = answerer_for(model)
+            answerer = LocalAnswerer(model)
         elif ray:
             from vqakit.evaluation.ray_answerer import RayAnswerer
 
             answerer = RayAnswerer(model, device, precision)
         else:
-            answerer = answerer_for(load(model, device, precision))
+            answerer = LocalAnswerer(load(model, device, precision))
         if answerer.facts.reads_pixels and not published:
             dataset.check_images()
         yield answerer

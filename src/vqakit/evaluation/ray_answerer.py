@@ -7,9 +7,8 @@ from functools import partial
 from vqakit.cluster.parcel import Parcel
 from vqakit.cluster.pool import Pool
 from vqakit.cluster.worker import Started
-from vqakit.evaluation.answerers import ImageAnswers, ImageWork, ModelFacts
+from vqakit.evaluation.answerers import ImageAnswers, ImageWork, LocalAnswerer, ModelFacts
 from vqakit.evaluation.arguments import PathLike
-from vqakit.evaluation.mixing_answerer import answerer_for
 from vqakit.models import load
 
 
@@ -29,7 +28,7 @@ class RayAnswerer:
 def _start(
     model: Parcel, precision: str, device: str
 ) -> Started[ModelFacts, ImageWork, ImageAnswers]:
-    answerer = answerer_for(load(model.open(), device, precision))
+    answerer = LocalAnswerer(load(model.open(), device, precision))
 
     def work(chunk: list[ImageWork]) -> list[ImageAnswers]:
         found = answerer.answer(lambda image: image, chunk)

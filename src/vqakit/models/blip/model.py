@@ -20,7 +20,9 @@ if TYPE_CHECKING:
 def load_blip(name: str, device: str, precision: str) -> BlipModel:
     checkpoint = find_checkpoint(name)
     reader = open_reader(checkpoint, device, precision)
-    model = _model_class(device, precision)(checkpoint.name, reader)
+    from vqakit.models.blip.cpu_model import CpuBlipModel
+
+    model = (CpuBlipModel if is_fast(device, precision) else BlipModel)(checkpoint.name, reader)
     model.fingerprint = f"{checkpoint.identity}, {reader.engine.fingerprint}"
     return model
 
@@ -46,26 +48,9 @@ def is_fast(device: str, precision: str) -> bool:
 
 
 def open_torch_engine(network: Blip, device: str, precision: str) -> Engine:
-    from vqakit.models.blip.graph_engine import GraphEngine
     from vqakit.models.blip.torch_engine import TorchEngine
 
-    if _is_recorded(device, precision):
-        return GraphEngine(network, device)
     return TorchEngine(network, device, half=precision == "auto")
-
-
-def _is_recorded(device: str, precision: str) -> bool:
-    return device.startswith("cuda") and precision == "auto"
-
-
-def _model_class(device: str, precision: str) -> type[BlipModel]:
-    if _is_recorded(device, precision):
-        from vqakit.models.blip.gpu_model import GpuBlipModel
-
-        return GpuBlipModel
-    from vqakit.models.blip.cpu_model import CpuBlipModel
-
-    return CpuBlipModel if is_fast(device, precision) else BlipModel
 
 
 class BlipModel(Model[SeenImage]):

@@ -11,20 +11,17 @@ from vqakit.models.blip.engine import Arrays
 from vqakit.models.blip.network import Blip
 from vqakit.models.blip.packing import Packed
 from vqakit.models.blip.stages import Read, Remember, See, Write
-from vqakit.models.cuda_graphs import Function
 from vqakit.models.devices import limit_torch_threads
 
 
 class TorchEngine:
     def __init__(self, network: Blip, device: str = "cpu", *, half: bool = False) -> None:
         limit_torch_threads()
-        self.device, self._dtype = device, torch.float16 if half else torch.float32
+        self._device, self._dtype = device, torch.float16 if half else torch.float32
         self.fingerprint = f"{self._dtype} on {device.partition(':')[0]}"
         network.to(device, self._dtype)
-        self._see: Function = See(network)
-        self._remember: Function = Remember(network)
-        self._read: Function = Read(network)
-        self._write: Function = Write(network)
+        self._see, self._remember = See(network), Remember(network)
+        self._read, self._write = Read(network), Write(network)
 
     @torch.inference_mode()
     def see(self, pixels: NDArray[np.uint8]) -> Arrays:
@@ -49,5 +46,5 @@ class TorchEngine:
         return self._tensors([array])[0]
 
     def _tensors(self, arrays: Iterable[NDArray[Any]]) -> list[torch.Tensor]:
-        tensors = (torch.tensor(array, device=self.device) for array in arrays)
+        tensors = (torch.tensor(array, device=self._device) for array in arrays)
         return [each.to(self._dtype) if each.is_floating_point() else each for each in tensors]
