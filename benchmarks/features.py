@@ -73,7 +73,9 @@ def main():
     parser.add_argument("--only", nargs="+", default=[""], help="a word of each row to time")
     arguments = parser.parse_args()
     everyday = photos(arguments.vqa, "val")
-    answers = Counter(a for _, examples in everyday for e in examples for a in e.answers if a)
+    answers = Counter(
+        a for _, examples in everyday for e in examples for a in e.answers if a.strip()
+    )
     everything = [*WORK, *(Work(Path(folder).name, model=folder) for folder in arguments.model)]
     domain = photos(arguments.pictures, "test") if arguments.pictures else everyday
 
