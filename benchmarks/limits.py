@@ -16,6 +16,7 @@ import warnings
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import tifffile
@@ -172,5 +173,5 @@ if __name__ == "__main__":
     warnings.simplefilter("ignore")
     print("| Case | CPU seconds | Peak MB | Outcome |\n|---|---|---|---|")
     for part in sys.argv[1:] or ["pictures", "asking", "sizes"]:
-        with tempfile.TemporaryDirectory() as scratch:
+        with tempfile.TemporaryDirectory() as scratch, patch.dict(os.environ):
             {"pictures": pictures, "asking": asking, "sizes": sizes}[part](Path(scratch))
