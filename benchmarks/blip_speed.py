@@ -7,16 +7,15 @@ import argparse
 import os
 import subprocess
 import sys
-import time
 from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
-from statistics import median
 
 from PIL import Image
 
 import vqakit
 from benchmarks.photos import calibration_questions, photos
+from benchmarks.timing import print_table, seconds_after_rest
 from vqakit.models.blip.checkpoint import DEFAULT_ID, DEFAULT_REVISION
 from vqakit.storage import cache_folder
 
@@ -44,10 +43,7 @@ results: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(lis
 
 
 def timed(work: str, who: str, function: Callable[..., object], *arguments: object) -> None:
-    time.sleep(0.05)  # lets the last contender's threads stop spinning
-    start = time.perf_counter()
-    function(*arguments)
-    results[f"{work}, ms"][who].append(1000 * (time.perf_counter() - start))
+    results[f"{work}, ms"][who].append(1000 * seconds_after_rest(function, *arguments))
 
 
 def time_in_process(daquar: Path, asked: list[Asked], count: int) -> None:
@@ -103,17 +99,6 @@ def time_whole_processes(asked: list[Asked]) -> None:
             )
 
 
-def print_table() -> None:
-    print(f"| Work | Runs | {OURS} | {STOCK} | {NNCF} |\n|---|---|---|---|---|")
-    for work, runs in results.items():
-        ours = median(runs[OURS])
-        peers = [
-            f"{median(runs[who]):,.0f} ({median(runs[who]) / ours:.3g}x)" if who in runs else ""
-            for who in (STOCK, NNCF)
-        ]
-        print(f"| {work} | {len(runs[OURS])} | {ours:,.1f} | {' | '.join(peers)} |")
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("daquar", type=Path)
@@ -126,7 +111,7 @@ def main() -> None:
     asked = [(path, questions) for path, questions in asked if len(questions) >= 2]
     time_in_process(arguments.daquar, asked, arguments.photos)
     time_whole_processes(asked[: max(1, arguments.photos // 6)])
-    print_table()
+    print_table(results, OURS, [STOCK, NNCF], ",.1f")
 
 
 if __name__ == "__main__":

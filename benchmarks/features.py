@@ -16,7 +16,8 @@ from PIL import Image
 import vqakit
 from benchmarks.photos import photos
 from benchmarks.processes import VQA, run
-from benchmarks.serve_speed import OURS, ask, seconds, server
+from benchmarks.serve_speed import OURS, ask, server
+from benchmarks.timing import seconds_after_rest
 from vqakit.serving.limits import MAX_QUESTIONS
 
 REPEATS = 5
@@ -82,8 +83,7 @@ def main():
     print("| Work | Python | HTTP | Command |\n|---|---|---|---|")
     served = [*OURS, "--model=blip", *(f"--model={folder}" for folder in arguments.model)]
     with server(served) as (client, _), TemporaryDirectory() as scratch:
-        models = {work.model: None for work in everything}
-        models = {name: vqakit.load(name, device="cpu") for name in models}
+        models = {name: vqakit.load(name, device="cpu") for name in {"blip", *arguments.model}}
         for number, work in enumerate(everything):
             if not any(word in work.title for word in arguments.only):
                 continue
@@ -96,8 +96,8 @@ def main():
                 opened.resize(work.size or opened.size).save(picture, quality=92)
                 distinct = dict.fromkeys(e.question for _, some in source[place:] for e in some)
                 given = work, picture, list(distinct)[: work.questions], choices
-                python.append(seconds(in_python, models[work.model], *given))
-                http.append(seconds(over_http, client, *given))
+                python.append(seconds_after_rest(in_python, models[work.model], *given))
+                http.append(seconds_after_rest(over_http, client, *given))
             times = [f"{1000 * median(each[1:]):,.0f} ms" for each in (python, http)]
             command = min(by_command(*given) for _ in range(2))
             print(f"| {work.title} | {' | '.join(times)} | {command:.1f} s |", flush=True)

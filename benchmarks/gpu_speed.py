@@ -1,16 +1,16 @@
 """Time vqakit and transformers in float16 on a GPU, taking turns on the same photos.
 
+Every contender ends by reading its answers from the GPU, so none needs a wait.
+
 python -m benchmarks.gpu_speed DAQUAR_FOLDER [--model FOLDER]
 """
 
 import argparse
 import tempfile
-import time
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from statistics import median
 
 import torch
 from PIL import Image
@@ -18,6 +18,7 @@ from torch.utils.data import DataLoader
 from transformers import BlipForQuestionAnswering, BlipProcessor
 
 import vqakit
+from benchmarks.timing import print_table, seconds
 from vqakit.data import Dataset, folder_dataset
 from vqakit.models.blip.checkpoint import DEFAULT_ID
 
@@ -64,13 +65,6 @@ class Transformers:
         return self.processor.batch_decode(answers, skip_special_tokens=True)
 
 
-def seconds(function: Callable[..., object], *arguments: object) -> float:
-    """Every contender ends by reading its answers from the GPU, so none needs a wait."""
-    start = time.perf_counter()
-    function(*arguments)
-    return time.perf_counter() - start
-
-
 def time_asking(ours: vqakit.Model, stock: Transformers, data: Dataset, count: int) -> None:
     asked = defaultdict(dict)
     for example in data:
@@ -102,17 +96,6 @@ def time_bulk(ours: vqakit.Model, stock: Transformers, data: Dataset, work: str)
                 row[who].append(1000 * seconds(run) / len(data))
 
 
-def print_table() -> None:
-    print(f"| Work | Runs | {OURS} | {STOCK} | {LOADED} |\n|---|---|---|---|---|")
-    for work, runs in results.items():
-        ours = median(runs[OURS])
-        peers = [
-            f"{median(runs[who]):.3g} ({median(runs[who]) / ours:.2g}x)" if who in runs else ""
-            for who in (STOCK, LOADED)
-        ]
-        print(f"| {work} | {len(runs[OURS])} | {ours:.3g} | {' | '.join(peers)} |")
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("daquar", type=Path)
@@ -128,7 +111,7 @@ def main() -> None:
     time_bulk(ours, stock, data, "DAQUAR's test questions")
     album = folder_dataset(arguments.daquar / "images", "What is in this room?", arguments.limit)
     time_bulk(ours, stock, album, "One question about each photo")
-    print_table()
+    print_table(results, OURS, [STOCK, LOADED], ".3g")
 
 
 if __name__ == "__main__":

@@ -9,7 +9,6 @@ import itertools
 import random
 import subprocess
 import sys
-import time
 from collections import Counter, defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -22,6 +21,7 @@ import psutil
 import vqakit
 from benchmarks.photos import photos
 from benchmarks.processes import VQA
+from benchmarks.timing import seconds_after_rest
 
 CLIENTS, QUESTIONS = 16, 5
 OURS = (*VQA, "serve", "--port", "0", "--device", "cpu")
@@ -45,13 +45,6 @@ def ask(client, image, questions, **fields):
     return client.post("/v1/ask", files={"image": image}, data={"question": questions, **fields})
 
 
-def seconds(function, *arguments):
-    time.sleep(0.05)  # lets the last contender's threads stop spinning
-    start = time.perf_counter()
-    function(*arguments)
-    return time.perf_counter() - start
-
-
 def overhead(asked, size):
     model, times = vqakit.load(device="cpu"), defaultdict(list)
     with server(OURS) as (client, _):
@@ -63,7 +56,7 @@ def overhead(asked, size):
             ways.reverse()
             for work, question in zip(("New photo", "Another question"), questions, strict=False):
                 for way, function in ways:
-                    times[work, way].append(1000 * seconds(function, image, question))
+                    times[work, way].append(1000 * seconds_after_rest(function, image, question))
     for work in ("New photo", "Another question"):
         python, http = times[work, "Python"][20:], times[work, "HTTP"][20:]  # after warming up
         more = median(slow - quick for quick, slow in zip(python, http, strict=True))
@@ -80,7 +73,7 @@ def clients(asked, size):
 
         with ThreadPoolExecutor(CLIENTS) as pool:
             taken = list(itertools.islice(fresh, count))
-            return count * QUESTIONS / seconds(lambda: list(pool.map(session, taken)))
+            return count * QUESTIONS / seconds_after_rest(lambda: list(pool.map(session, taken)))
 
     rates = defaultdict(list)
     with server(OURS) as (ours, _), server(PEER) as (peer, _):

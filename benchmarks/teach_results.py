@@ -17,6 +17,7 @@ from statistics import mean, median
 from tempfile import TemporaryDirectory
 
 import vqakit
+from benchmarks import timing
 from benchmarks.photos import photos
 from benchmarks.processes import VQA, run
 
@@ -86,9 +87,7 @@ def answering(arguments):
         work = {"new photo": questions[0], "further question": questions[-1], "all": questions}
         for name, model in models.items():
             for title, asked in work.items():
-                start = time.perf_counter()
-                model.ask(path, asked)
-                times[title][name].append(time.perf_counter() - start)
+                times[title][name].append(timing.seconds(model.ask, path, asked))
     for title, by_model in times.items():
         for name, seconds in by_model.items():
             ratio = median(a / b for a, b in zip(seconds, by_model["blip"], strict=True))

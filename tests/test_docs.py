@@ -9,19 +9,16 @@ from pathlib import Path
 import pytest
 from typer.main import get_command
 
+from tests.conftest import ROOT
+from tests.manual import blocks
 from vqakit.cli import app
 from vqakit.data import shapes
 
-ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 #: Their programs need a server or an export, and run in the tests of those.
 PROGRAMS_RUN_ELSEWHERE = {"serve.md", "export.md"}
 #: Commands with these words need a large download, minutes or a cluster. They are only parsed.
 TOO_DEAR = re.compile(r"vqa2|daquar|questions\.|Smol|--ray|deep|^(serve|export)")
-
-
-def blocks(page, languages):
-    return re.findall(rf"^```({languages})\n(.*?)^```", page.read_text(), re.S | re.M)
 
 
 def commands(script):

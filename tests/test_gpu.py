@@ -27,8 +27,8 @@ def _own_cache(tmp_path, monkeypatch):
     monkeypatch.setenv("VQAKIT_CACHE", str(tmp_path / "cache"))
 
 
-def confidences(model, picture=PICTURES[0], questions=QUESTIONS, **options):
-    answers = model.ask(picture, questions, top_k=3, **options)
+def confidences(model, picture, **options):
+    answers = model.ask(picture, QUESTIONS, top_k=3, **options)
     return np.array([[each.confidence for each in answer.ranked] for answer in answers])
 
 

@@ -7,6 +7,7 @@ from PIL import ExifTags, Image
 
 import vqakit
 from tests.conftest import ROOT
+from tests.manual import blocks
 from vqakit.exporting.runtime.blip import load
 
 QUESTIONS = ["What is this?", "?", "Is this cat's shirt red " * 5]
@@ -62,7 +63,7 @@ def test_the_graphs_are_standard_onnx_and_no_file_names_this_machine(exported, t
 
 
 def test_the_docs_run_the_graphs_by_hand(bare_python, exported, model, photo):
-    *_, program = re.findall(r"```python\n(.*?)```", (ROOT / "docs/export.md").read_text(), re.S)
+    _, program = blocks(ROOT / "docs/export.md", "python")[-1]
     # The tiny model ends at once, so the program goes on to score its likeliest answer.
     best = model.ask(Image.open(photo).resize((32, 32)), "What is this?")
     program += f"""

@@ -1,11 +1,11 @@
 import json
-import re
 
 import openai
 import pytest
 
 import vqakit
 from tests.evaluation.swatches import SwatchModel
+from tests.manual import blocks
 from tests.models.chat import tiny
 from tests.serving.servers import data_url, other_site, picture, serving, user
 
@@ -115,7 +115,7 @@ def test_the_clients_key_is_the_servers():
 
 def test_the_example_in_the_docs(monkeypatch, capsys, photo):
     monkeypatch.chdir(root := photo.parents[1])
-    (program,) = re.findall(r"```python\n(.*?)```", (root / "docs/serve.md").read_text(), re.S)
+    ((_, program),) = blocks(root / "docs/serve.md", "python")
     with serving(SwatchModel("blip")) as client:
         exec(program.replace("http://127.0.0.1:8000", client.url), {})
     assert capsys.readouterr().out == "red\nred"

@@ -11,11 +11,10 @@ import ray
 from filelock import FileLock
 
 from vqakit.models.folder import MANIFEST, Manifest, is_model_folder, read_manifest, write_json
+from vqakit.models.published import MODEL_SUFFIXES
 from vqakit.models.taught.manifest import TaughtManifest
 from vqakit.storage import cache_folder, checksum, content_key, replacing, user_path
 
-#: What any kind of model is loaded from. The user's other files stay where they are.
-_FILES = ("*.safetensors", "*.json", "*.jinja", "*.model", "*.txt")
 _TRAINING_FILES = ("checkpoint.safetensors", "epoch-*.safetensors")
 _PIECE_BYTES = 64 << 20
 
@@ -71,8 +70,9 @@ class Parcel:
 
 
 def _is_of_the_model(path: Path) -> bool:
-    matches = partial(fnmatch, path.name)
-    return path.is_file() and any(map(matches, _FILES)) and not any(map(matches, _TRAINING_FILES))
+    """The user's other files stay where they are."""
+    for_training = any(fnmatch(path.name, pattern) for pattern in _TRAINING_FILES)
+    return path.is_file() and path.name.endswith(MODEL_SUFFIXES) and not for_training
 
 
 def _this_node() -> str:

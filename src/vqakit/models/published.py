@@ -9,6 +9,8 @@ from vqakit.errors import VqaError
 from vqakit.models.hub import hub_file
 
 CHAT_EXAMPLE = "HuggingFaceTB/SmolVLM-256M-Instruct"
+#: Of the files that any kind of model is loaded from.
+MODEL_SUFFIXES = (".safetensors", ".json", ".jinja", ".model", ".txt")
 
 
 class Published(NamedTuple):

@@ -11,14 +11,13 @@ from typing import TYPE_CHECKING, Any
 from vqakit.errors import VqaError
 from vqakit.extras import require
 from vqakit.models.hub import hub_file
-from vqakit.models.published import Published
+from vqakit.models.published import MODEL_SUFFIXES, Published
 from vqakit.privacy import switch_off_telemetry
 from vqakit.storage import checksum, content_key
 
 if TYPE_CHECKING:
     from vqakit.models.chat.model import ChatModel
 
-_SUFFIXES = (".safetensors", ".json", ".jinja", ".model", ".txt")
 #: transformers runs these with compiled code from the hub, whatever it is told.
 _REMOTE_QUANTISATIONS = ("eetq", "fbgemm_fp8", "gguf", "metal", "mxfp4", "nvfp4")
 
@@ -107,7 +106,7 @@ def _download(name: str, revision: str) -> Path:
 
 def _is_needed(file: str) -> bool:
     """Subfolders and "consolidated" files hold the same weights again, for other libraries."""
-    return file.endswith(_SUFFIXES) and "/" not in file and not file.startswith("consolidated")
+    return file.endswith(MODEL_SUFFIXES) and "/" not in file and not file.startswith("consolidated")
 
 
 def _identity(folder: Path) -> str:
